@@ -1,0 +1,23 @@
+# Script: writes DIALECT and HEADER, with their kernel includes expanded, to OUTPUT as a C++ string.
+cmake_minimum_required(VERSION 3.22)
+
+function(expand path result)
+  get_property(seen GLOBAL PROPERTY seen)
+  set(text "")
+  if(NOT path IN_LIST seen)
+    set_property(GLOBAL APPEND PROPERTY seen "${path}")
+    file(READ "${ROOT}/${path}" text)
+    string(REGEX MATCHALL "#include \"kernels/[^\"]+\"" directives "${text}")
+    foreach(directive IN LISTS directives)
+      string(REGEX REPLACE "#include \"(.*)\"" "\\1" included "${directive}")
+      expand("${included}" contents)
+      string(REPLACE "${directive}" "${contents}" text "${text}")
+    endforeach()
+  endif()
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+expand("${DIALECT}" dialect)
+expand("${TYPES}" types)
+expand("${HEADER}" program)
+file(WRITE "${OUTPUT}" "R\"source(${dialect}${types}${program})source\"\n")

@@ -1,0 +1,46 @@
+// A job's saved progress. docs/checkpoints.md has the format.
+#pragma once
+
+#include <functional>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+
+#include "common/host.hpp"
+#include "common/io/file.hpp"
+
+namespace starwake {
+
+// Never resumes, overwrites or removes a file that is damaged or belongs to other inputs: it says
+// so, and uses a name beside that file instead.
+class Checkpoint {
+ public:
+  Checkpoint(Path path, std::string app, std::string digest, Host& host);
+
+  // Finds this job's file. If there is one, `restore` gets the saved state; it should throw if
+  // the state makes no sense.
+  void open(const std::function<void(const nlohmann::json& state)>& restore);
+
+  // A failure is a note, not an error: the last good file stays, and the run can go on.
+  void save(const nlohmann::json& state);
+
+  // Removes this job's file, if there is one.
+  void remove();
+
+ private:
+  // Why the file cannot be resumed; empty if it was.
+  std::string try_restore(const Path& path,
+                          const std::function<void(const nlohmann::json&)>& restore) const;
+
+  Path path_;
+  std::string app_;
+  std::string digest_;
+  Host& host_;
+  bool is_ours_ = false;  // whether a file of this job is at path_
+  bool failure_noted_ = false;
+};
+
+// Arrays are stored as their little-endian bytes.
+void pack_bytes(nlohmann::json& to, const void* from, size_t size);
+void unpack_bytes(const nlohmann::json& from, void* to, size_t size);
+
+}  // namespace starwake

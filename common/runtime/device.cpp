@@ -1,0 +1,156 @@
+#include "common/runtime/device.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "common/error.hpp"
+
+namespace starwake {
+namespace {
+
+// The CPU draws no display, so its chunks only need to keep pausing prompt.
+constexpr double kCpuPeriod = 0.1;
+// Chunks aim below the period, because items differ in cost.
+constexpr double kChunkShare = 0.8;
+// A launch of less than this share of the period is queued without a wait, and seldom timed.
+constexpr double kShortShare = 0.25;
+constexpr u64 kUntimedLaunches = 2048;
+
+void sleep_for(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
+
+}  // namespace
+
+Device::Device(const Candidate& candidate, ComputeOptions options, Host& host)
+    : info_(candidate.info), options_(std::move(options)), host_(host) {
+  if (!info_.problem.empty()) {
+    throw DeviceError("{} cannot be used: {}", info_.description(), info_.problem);
+  }
+  backend_ = candidate.open();
+  launch_count_ = allocate<u32>(1);
+  if (!is_cpu()) check_known_answers();
+}
+
+int Device::host_threads() const {
+  return static_cast<int>((is_cpu() ? info_ : cpu_candidate(options_).info).occupancy.compute_units);
+}
+
+double Device::period() const { return is_cpu() ? kCpuPeriod : 1 / options_.target_frequency; }
+
+void Device::check_range(size_t end, size_t size) {
+  if (end > size) throw std::logic_error("access beyond the end of a device array");
+}
+
+std::unique_ptr<Buffer> Device::allocate_bytes(size_t bytes) {
+  if (bytes > info_.largest_allocation) {
+    throw DeviceError("{} has too little memory: this job needs {} KiB in one piece, and it allows {}",
+                      info_.description(), bytes >> 10, info_.largest_allocation >> 10);
+  }
+  return backend_->allocate(bytes);
+}
+
+Kernel Device::kernel(const Program& program, std::string_view name, Shape shape) {
+  Kernel kernel;
+  kernel.launcher_ = backend_->kernel(program, name);
+  kernel.shape_ = shape;
+  kernel.seconds_per_flop_ = 1 / info_.flops;
+  return kernel;
+}
+
+void Device::launch(Kernel& kernel, const Launch& launch) {
+  if (!busy_) since_busy_ = {};
+  busy_ = !is_cpu();
+  ++launches_;
+  kernel.launcher_(launch);
+}
+
+void Device::dispatch(Kernel& kernel, Work work, std::span<const Argument> arguments) {
+  if (work.items == 0) return;
+  if (work.items > INT32_MAX) throw std::logic_error("too many items for one kernel");
+  const auto items = static_cast<u32>(work.items);
+  const auto seconds_for = [&](u32 count) {
+    return count * work.flops_per_item * kernel.seconds_per_flop_;
+  };
+  if (kernel.untimed_launches_ > 0 && seconds_for(items) < kShortShare * period()) {
+    --kernel.untimed_launches_;
+    return launch(kernel, {0, items, kernel.shape_, arguments, seconds_for(items)});
+  }
+
+  // Borders fall on whole packs of lanes whatever the warp size is.
+  const u64 lanes = (info_.occupancy.block() + kTeamSlots - 1) / kTeamSlots * kTeamSlots;
+  const u64 block = kernel.shape_ == Shape::kTeams ? lanes / kTeamSlots : lanes;
+  const double frequency = options_.responsive || is_cpu() ? 1 / (kChunkShare * period()) : 0;
+  for (u32 first = 0; first < items;) {
+    yield();
+    const ChunkPlan plan(items - first, block, seconds_for(items - first), frequency);
+    const auto count = static_cast<u32>(plan.border(1));
+    // The first estimate is only a guess, which would be a bad one to sleep on.
+    expected_seconds_ = kernel.timed_ ? seconds_for(count) : 0;
+    const Stopwatch watch;
+    launch(kernel, {first, first + count, kernel.shape_, arguments, seconds_for(count)});
+    wait();
+    const double seconds = watch.seconds();
+    if (on_chunk) on_chunk(seconds);
+    // Drivers compile or load a kernel at its first launch, so the second one is timed too.
+    kernel.untimed_launches_ = kernel.timed_ ? kUntimedLaunches : 0;
+    const double measured = seconds / (count * work.flops_per_item);
+    kernel.seconds_per_flop_ =
+        kernel.timed_ ? measured : std::min(measured, 4 * kernel.seconds_per_flop_);
+    kernel.timed_ = true;
+    first += count;
+  }
+}
+
+void Device::wait() {
+  if (!busy_) return;
+  const int mode = options_.polling_mode;
+  const double nap = std::exchange(expected_seconds_, 0) * options_.wait_factor;
+  if (mode == -1 || !backend_->is_idle()) {
+    if (mode != -1 && nap > since_busy_.seconds()) sleep_for(nap - since_busy_.seconds());
+    if (mode == -1 || mode == 0) {
+      backend_->finish();
+    } else {
+      // Polls grow sparser with the wait, so the device idles for at most a small share of it.
+      constexpr double kShortestPoll = 10e-6;
+      constexpr double kPollShare = 0.01;
+      while (!backend_->is_idle()) {
+        sleep_for(mode > 0 ? mode * 1e-3
+                           : std::max(kShortestPoll, kPollShare * since_busy_.seconds()));
+      }
+    }
+  }
+  busy_ = false;
+}
+
+void Device::yield() {
+  wait();
+  host_.yield();
+}
+
+void Device::verify_launches() {
+  wait();
+  if (is_cpu() || verified_launches_ == launches_) return;
+  u32 counted = 0;
+  backend_->read(*launch_count_.buffer_, 0, &counted, sizeof counted);
+  if (counted != launches_) {
+    throw DeviceError("{} skipped a launch: it ran {} of {}", info_.description(), counted, launches_);
+  }
+  verified_launches_ = launches_;
+}
+
+void Device::check_known_answers() {
+  const auto answers_of = [](Device& device) {
+    constexpr size_t kCount = 4096;
+    Kernel kernel = device.kernel(runtime_kernels::program, "known_answers");
+    const Array<u64> answers = device.allocate<u64>(kCount);
+    device.run(kernel, {kCount, 200}, answers);
+    return device.read(answers, kCount);
+  };
+  ComputeOptions one_thread;
+  one_thread.threads = 1;
+  Device cpu(cpu_candidate(one_thread), one_thread, host_);
+  if (answers_of(*this) != answers_of(cpu)) {
+    throw DeviceError("{} cannot be used: it gave wrong answers to a test", info_.description());
+  }
+}
+
+}  // namespace starwake

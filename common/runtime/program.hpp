@@ -1,0 +1,46 @@
+// A set of kernels in every form that a backend needs. starwake_add_program in
+// cmake/Programs.cmake makes one from a kernel header.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "common/runtime/options.hpp"
+#include "kernels/types.h"
+
+namespace starwake {
+
+// The bytes of one kernel argument. For an array they are the backend's handle.
+struct Argument {
+  const void* bytes;
+  size_t size;
+};
+
+struct CpuKernel {
+  std::string_view name;
+  std::vector<size_t> argument_sizes;
+  void (*run)(u32 first, u32 end, const Argument* arguments);
+};
+
+struct Program {
+  std::string_view name;
+  std::string_view opencl_source;
+  std::string_view cuda_source;
+  // Only for an instruction set that this processor has.
+  std::vector<CpuKernel> (*cpu_kernels)(Simd simd);
+};
+
+template <auto kFunction, class... Parameters>
+CpuKernel make_cpu_kernel(std::string_view name, void (* /*signature*/)(u32, u32, Parameters...)) {
+  const auto run = [](u32 first, u32 end, const Argument* arguments) {
+    [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+      kFunction(first, end, *static_cast<const Parameters*>(arguments[kIndex].bytes)...);
+    }
+    (std::index_sequence_for<Parameters...>());
+  };
+  return {name, {sizeof(Parameters)...}, run};
+}
+
+}  // namespace starwake

@@ -1,0 +1,152 @@
+// The kernel language on Highway: a varying value is 16 lanes of any type on any instruction set,
+// held in as many vectors as that takes. The independent vectors also hide latency.
+// Include this inside a Highway target's namespace, on targets that have a fused multiply-add.
+using uniform::bits_d, uniform::bits_f, uniform::from_bits_d, uniform::from_bits_f;
+using uniform::add_atomically, uniform::count_bits, uniform::leading_zeros;
+using uniform::fabs, uniform::floor, uniform::fma, uniform::sqrt;
+namespace hn = hwy::HWY_NAMESPACE;
+
+#undef LANES
+#undef fma_negated
+#define LANES 16
+#define EACH_PART(T) UNROLL for (size_t k = 0; k < kParts<T>; ++k)
+
+template <class T>
+using Tag = hn::ScalableTag<T>;
+template <class T>
+constexpr size_t kWidth = hn::MaxLanes(Tag<T>());
+template <class T>
+constexpr size_t kParts = LANES / kWidth<T>;
+
+template <class T>
+struct Pack {
+  hn::Vec<Tag<T>> part[kParts<T>];
+  Pack() = default;
+  FUNCTION Pack(T value) { EACH_PART(T) part[k] = hn::Set(Tag<T>(), value); }
+};
+
+template <class T>
+struct PackMask {
+  hn::Mask<Tag<T>> part[kParts<T>];
+};
+
+using vd = Pack<double>;
+using vf = Pack<float>;
+using vu32 = Pack<u32>;
+using vu64 = Pack<u64>;
+using vmask = PackMask<double>;
+
+// The body of a function whose result's part k is `expression`.
+#define BY_PARTS(Result, T, expression)     \
+  {                                         \
+    Result result;                          \
+    EACH_PART(T) result.part[k] = expression; \
+    return result;                          \
+  }
+#define BINARY(Result, name, Operand, T, operation) \
+  FUNCTION Result name(Operand a, Operand b) BY_PARTS(Result, T, operation(a.part[k], b.part[k]))
+
+#define PACK_ACCESS(T, suffix)                                                                   \
+  FUNCTION Pack<T> load_##suffix(const T* from)                                                  \
+      BY_PARTS(Pack<T>, T, hn::LoadU(Tag<T>(), from + k * kWidth<T>))                            \
+  FUNCTION void store_##suffix(T* to, Pack<T> value) {                                           \
+    EACH_PART(T) hn::StoreU(value.part[k], Tag<T>(), to + k * kWidth<T>);                        \
+  }                                                                                              \
+  FUNCTION Pack<T> gather_##suffix(const T* from, vu32 index) {                                  \
+    u32 at[LANES];                                                                               \
+    T values[LANES];                                                                             \
+    store_u32(at, index);                                                                        \
+    UNROLL for (int lane = 0; lane < LANES; ++lane) values[lane] = from[at[lane]];               \
+    return load_##suffix(values);                                                                \
+  }                                                                                              \
+  FUNCTION void scatter_##suffix(T* to, vu32 index, Pack<T> value) {                             \
+    u32 at[LANES];                                                                               \
+    T values[LANES];                                                                             \
+    store_u32(at, index);                                                                        \
+    store_##suffix(values, value);                                                               \
+    UNROLL for (int lane = 0; lane < LANES; ++lane) to[at[lane]] = values[lane];                 \
+  }                                                                                              \
+  FUNCTION Pack<T> choose_##suffix(PackMask<T> mask, Pack<T> yes, Pack<T> no)                    \
+      BY_PARTS(Pack<T>, T, hn::IfThenElse(mask.part[k], yes.part[k], no.part[k]))                \
+  BINARY(Pack<T>, operator+, Pack<T>, T, hn::Add)                                                \
+  BINARY(Pack<T>, operator-, Pack<T>, T, hn::Sub)                                                \
+  BINARY(PackMask<T>, operator==, Pack<T>, T, hn::Eq)                                            \
+  BINARY(PackMask<T>, operator<, Pack<T>, T, hn::Lt)                                             \
+  BINARY(PackMask<T>, operator>, Pack<T>, T, hn::Gt)                                             \
+  BINARY(PackMask<T>, operator&&, PackMask<T>, T, hn::And)                                       \
+  BINARY(PackMask<T>, operator||, PackMask<T>, T, hn::Or)                                        \
+  FUNCTION PackMask<T> operator!(PackMask<T> a) BY_PARTS(PackMask<T>, T, hn::Not(a.part[k]))     \
+  FUNCTION void operator+=(Pack<T>& a, Pack<T> b) { a = a + b; }                                 \
+  FUNCTION void operator-=(Pack<T>& a, Pack<T> b) { a = a - b; }
+
+PACK_ACCESS(u32, u32)
+PACK_ACCESS(u64, u64)
+PACK_ACCESS(float, f)
+PACK_ACCESS(double, d)
+
+// min and max give their second argument for NaN and for equal zeros, as x86's instructions do.
+#if HWY_ARCH_X86
+#define LESSER(a, b) hn::Min(a, b)
+#define GREATER(a, b) hn::Max(a, b)
+#else
+#define LESSER(a, b) hn::IfThenElse(hn::Lt(a, b), a, b)
+#define GREATER(a, b) hn::IfThenElse(hn::Gt(a, b), a, b)
+#endif
+
+#define PACK_REAL(T, Bits, suffix)                                                            \
+  BINARY(Pack<T>, operator*, Pack<T>, T, hn::Mul)                                             \
+  BINARY(Pack<T>, operator/, Pack<T>, T, hn::Div)                                             \
+  BINARY(PackMask<T>, operator<=, Pack<T>, T, hn::Le)                                         \
+  BINARY(PackMask<T>, operator>=, Pack<T>, T, hn::Ge)                                         \
+  BINARY(Pack<T>, min_##suffix, Pack<T>, T, LESSER)                                           \
+  BINARY(Pack<T>, max_##suffix, Pack<T>, T, GREATER)                                          \
+  FUNCTION Pack<T> operator-(Pack<T> a) BY_PARTS(Pack<T>, T, hn::Neg(a.part[k]))              \
+  FUNCTION Pack<T> fabs(Pack<T> a) BY_PARTS(Pack<T>, T, hn::Abs(a.part[k]))                   \
+  FUNCTION Pack<T> sqrt(Pack<T> a) BY_PARTS(Pack<T>, T, hn::Sqrt(a.part[k]))                  \
+  FUNCTION Pack<T> floor(Pack<T> a) BY_PARTS(Pack<T>, T, hn::Floor(a.part[k]))                \
+  FUNCTION Pack<T> fma(Pack<T> a, Pack<T> b, Pack<T> c)                                       \
+      BY_PARTS(Pack<T>, T, hn::MulAdd(a.part[k], b.part[k], c.part[k]))                       \
+  FUNCTION Pack<T> fma_negated(Pack<T> a, Pack<T> b, Pack<T> c)                               \
+      BY_PARTS(Pack<T>, T, hn::NegMulAdd(a.part[k], b.part[k], c.part[k]))                    \
+  FUNCTION Pack<Bits> bits_##suffix(Pack<T> a)                                                \
+      BY_PARTS(Pack<Bits>, T, hn::BitCast(Tag<Bits>(), a.part[k]))                            \
+  FUNCTION Pack<T> from_bits_##suffix(Pack<Bits> a)                                           \
+      BY_PARTS(Pack<T>, T, hn::BitCast(Tag<T>(), a.part[k]))
+
+PACK_REAL(float, u32, f)
+PACK_REAL(double, u64, d)
+
+#define PACK_INTEGER(T)                                  \
+  BINARY(Pack<T>, operator&, Pack<T>, T, hn::And)        \
+  BINARY(Pack<T>, operator|, Pack<T>, T, hn::Or)         \
+  BINARY(Pack<T>, operator^, Pack<T>, T, hn::Xor)        \
+  FUNCTION Pack<T> operator<<(Pack<T> a, int bits)       \
+      BY_PARTS(Pack<T>, T, hn::ShiftLeftSame(a.part[k], bits)) \
+  FUNCTION Pack<T> operator>>(Pack<T> a, int bits)       \
+      BY_PARTS(Pack<T>, T, hn::ShiftRightSame(a.part[k], bits))
+
+PACK_INTEGER(u32)
+PACK_INTEGER(u64)
+
+FUNCTION bool any_lane(vmask mask) {
+  auto joined = mask.part[0];
+  EACH_PART(double) joined = hn::Or(joined, mask.part[k]);
+  return !hn::AllFalse(Tag<double>(), joined);
+}
+
+FUNCTION vu32 lane_indices(u32 first)
+    BY_PARTS(vu32, u32, hn::Iota(Tag<u32>(), first + k * kWidth<u32>))
+
+// Two wide vectors make one narrow one, and back.
+#define NARROWED(Narrow, convert, a)                                        \
+  hn::Combine(Tag<Narrow>(), convert(hn::Half<Tag<Narrow>>(), (a).part[2 * k + 1]), \
+              convert(hn::Half<Tag<Narrow>>(), (a).part[2 * k]))
+#define WIDENED(Wide, Narrow, a)                                                        \
+  hn::PromoteTo(Tag<Wide>(), k % 2 ? hn::UpperHalf(hn::Half<Tag<Narrow>>(), (a).part[k / 2]) \
+                                   : hn::LowerHalf((a).part[k / 2]))
+
+FUNCTION vf to_float(vd x) BY_PARTS(vf, float, NARROWED(float, hn::DemoteTo, x))
+FUNCTION vu32 low_half(vu64 x) BY_PARTS(vu32, u32, NARROWED(u32, hn::TruncateTo, x))
+FUNCTION vd to_double(vf x) BY_PARTS(vd, double, WIDENED(double, float, x))
+FUNCTION vu64 widen(vu32 x) BY_PARTS(vu64, u64, WIDENED(u64, u32, x))
+FUNCTION vu32 to_index(vd x) { return low_half(bits_d(floor(x) + 0x1p52)); }

@@ -1,0 +1,35 @@
+// The part of the kernel language that OpenCL C, CUDA and scalar C++ share: a varying value is
+// one number. docs/kernels.md describes the language; lanes.h is its vector form.
+
+#undef LANES
+#define LANES 1
+
+typedef double vd;
+typedef float vf;
+typedef u32 vu32;
+typedef u64 vu64;
+typedef bool vmask;
+
+#undef ONE_LANE_ACCESS
+#define ONE_LANE_ACCESS(T, suffix)                                                         \
+  FUNCTION T load_##suffix(GLOBAL const T* from) { return *from; }                         \
+  FUNCTION void store_##suffix(GLOBAL T* to, T value) { *to = value; }                     \
+  FUNCTION T gather_##suffix(GLOBAL const T* from, u32 index) { return from[index]; }      \
+  FUNCTION void scatter_##suffix(GLOBAL T* to, u32 index, T value) { to[index] = value; }  \
+  FUNCTION T choose_##suffix(bool mask, T yes, T no) { return mask ? yes : no; }           \
+  FUNCTION T min_##suffix(T a, T b) { return a < b ? a : b; }                              \
+  FUNCTION T max_##suffix(T a, T b) { return a > b ? a : b; }
+
+ONE_LANE_ACCESS(double, d)
+ONE_LANE_ACCESS(float, f)
+ONE_LANE_ACCESS(u32, u32)
+ONE_LANE_ACCESS(u64, u64)
+
+FUNCTION bool any_lane(bool mask) { return mask; }
+FUNCTION u32 lane_indices(u32 first) { return first; }
+FUNCTION float to_float(double x) { return (float)x; }
+FUNCTION double to_double(float x) { return (double)x; }
+FUNCTION u32 to_index(double x) { return (u32)x; }
+FUNCTION u64 widen(u32 x) { return (u64)x; }
+FUNCTION u32 low_half(u64 x) { return (u32)x; }
+#define fma_negated(a, b, c) fma(-(a), b, c)

@@ -1,0 +1,224 @@
+#include "separation/evaluator.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "common/error.hpp"
+#include "separation/formulas.hpp"
+
+namespace starwake::separation {
+namespace {
+
+constexpr double kFlopsPerNode = 30;
+// A narrower stream has an integral of 0.
+constexpr double kLeastSigma = 1e-4;
+
+std::vector<Density> densities_of_all(const Model& model, std::span<const Parameters> units) {
+  std::vector<Density> all;
+  for (const Parameters& unit : units) {
+    for (const Density& density : densities_of(model, unit)) all.push_back(density);
+  }
+  return all;
+}
+
+bool all_finite(const std::vector<double>& values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+// Backends differ in the sign that they give a NaN.
+double canonical(double value) { return std::isnan(value) ? NAN : value; }
+
+}  // namespace
+
+std::vector<double> component_weights(const Parameters& unit) {
+  std::vector<double> weights = {1};
+  for (const Stream& stream : unit.streams) weights.push_back(portable::exp(stream.epsilon));
+  return weights;
+}
+
+Evaluator::Evaluator(Device& device, Model model, const Stars& stars, Method method)
+    : device_(device),
+      model_(std::move(model)),
+      method_(method),
+      integrator_(device, model_, method),
+      star_count_(stars.size()),
+      stride_(plane_stride(stars.size())),
+      convolve_(device.kernel(separation_kernels::program, "convolve_at_stars")),
+      sum_likelihoods_(device.kernel(separation_kernels::program, "sum_log_likelihoods")),
+      stars_(device.allocate<double>(size_t{kStarPlanes} * stride_)) {
+  device.assign(nodes_, convolution_nodes(model_));
+  device.write(stars_, stars.l);
+  device.write(stars_, stars.b, stride_);
+  device.write(stars_, stars.r, size_t{2} * stride_);
+  device.write(stars_, std::vector(stars.size(), 1.0), size_t{kStarIsReal} * stride_);
+  Kernel prepare = device.kernel(separation_kernels::program, "prepare_stars");
+  device.run(prepare, {stride_, 400}, stars_, stride_, convolution_of(model_), nodes_);
+}
+
+double Evaluator::estimated_flops(const Model& model, size_t stars, size_t streams, Method method) {
+  double points = 0;
+  for (const Box& box : model.boxes) {
+    points += 1.0 * box.magnitude.steps * box.mu.steps * box.nu.steps * model.convolution_nodes;
+  }
+  if (method == Method::kFast) points = std::min(points, model.power_law ? points / 200 : 1e6);
+  return kFlopsPerNode * static_cast<double>(streams + 2) *
+         (points + static_cast<double>(stars) * model.convolution_nodes);
+}
+
+size_t Evaluator::batch_size(size_t streams) const {
+  if (method_ == Method::kDirect || model_.power_law) return 1;
+  const size_t values =
+      device_.is_cpu() ? size_t{1} << 19 : std::min<size_t>(1 << 26, device_.info().memory / 256);
+  return std::clamp<size_t>(values / ((streams + 2) * stride_), 1, 256);
+}
+
+std::vector<Result> Evaluator::evaluate(std::span<const Parameters> units,
+                                        const Integrator::Progress& progress) {
+  std::vector<Result> results(units.size());
+  for (size_t first = 0; first < units.size();) {
+    const size_t count = std::min(batch_size(units[0].streams.size()), units.size() - first);
+    evaluate_batch(units.subspan(first, count), std::span(results).subspan(first, count),
+                   [&](double share) {
+                     if (!progress) return;
+                     progress((static_cast<double>(first) + share * static_cast<double>(count)) /
+                              static_cast<double>(units.size()));
+                   });
+    first += count;
+    device_.yield();
+  }
+  return results;
+}
+
+void Evaluator::integrate(std::span<const Parameters> units, std::span<const Density> densities,
+                          std::span<Result> results, const Integrator::Progress& progress) {
+  // Each density that counts: its integral, times the share, is added to the target.
+  std::vector<Density> wanted;
+  std::vector<std::pair<double*, double>> uses;
+  const Density* density = densities.data();
+  const auto use_next = [&](double& target, double share) {
+    if (share != 0) {
+      wanted.push_back(*density);
+      uses.emplace_back(&target, share);
+    }
+    ++density;
+  };
+  for (size_t i = 0; i < units.size(); ++i) {
+    const BackgroundShares shares = background_shares(model_, units[i]);
+    std::vector<double>& integrals = results[i].integrals;
+    integrals.assign(units[i].streams.size() + 1, 0);
+    integrals[0] += shares.quadratic * integrator_.quadratic_integral();
+    use_next(integrals[0], shares.halo);
+    use_next(integrals[0], shares.disc);
+    for (size_t j = 0; j < units[i].streams.size(); ++j) {
+      use_next(integrals[j + 1], std::fabs(units[i].streams[j].sigma) > kLeastSigma ? 1 : 0);
+    }
+  }
+  const std::vector<double> sums = integrator_.integrate(wanted, progress);
+  for (size_t i = 0; i < sums.size(); ++i) {
+    *uses[i].first = canonical(*uses[i].first + uses[i].second * sums[i]);
+  }
+}
+
+void Evaluator::convolve(std::span<const Density> densities) {
+  const size_t items = densities.size() * stride_;
+  if (items > INT32_MAX) throw Error("stars times components must be below {}", INT32_MAX);
+  device_.assign(densities_, densities);
+  device_.reserve(convolved_, items);
+  device_.run(convolve_, {items, kFlopsPerNode * model_.convolution_nodes}, stars_, stride_,
+              convolution_of(model_), nodes_, densities_, convolved_);
+}
+
+// In the order that star_term expects.
+void Evaluator::upload_factors(std::span<const Parameters> units, std::span<const Result> results) {
+  std::vector<double> factors;
+  for (size_t i = 0; i < units.size(); ++i) {
+    const BackgroundShares shares = background_shares(model_, units[i]);
+    const std::vector<double> weights = component_weights(units[i]);
+    const std::vector<double>& integrals = results[i].integrals;
+    factors.push_back(shares.halo / integrals[0]);
+    factors.push_back(shares.disc / integrals[0]);
+    for (size_t j = 1; j < weights.size(); ++j) factors.push_back(weights[j] / integrals[j]);
+    factors.push_back(shares.quadratic / integrals[0]);
+    factors.push_back(1 / std::accumulate(weights.begin(), weights.end(), 0.0));
+  }
+  device_.assign(factors_, factors);
+}
+
+void Evaluator::evaluate_batch(std::span<const Parameters> units, std::span<Result> results,
+                               const Integrator::Progress& progress) {
+  const auto streams = static_cast<u32>(units[0].streams.size());
+  const std::vector<Density> densities = densities_of_all(model_, units);
+  integrate(units, densities, results, progress);
+  upload_factors(units, results);
+  convolve(densities);
+
+  const u32 columns = plane_stride((stride_ + kStarsPerSum - 1) / kStarsPerSum);
+  const size_t items = units.size() * (streams + 2) * columns;
+  device_.reserve(sums_, items);
+  device_.run(sum_likelihoods_, {items, 60.0 * stride_ / columns}, stars_, stride_, columns, streams,
+              factors_, convolved_, sums_);
+  const std::vector<double> sums = device_.read(sums_, items);
+
+  const double* next = sums.data();
+  const auto next_mean = [&] {
+    CompensatedSum sum;
+    for (u32 column = 0; column < columns; ++column) sum += *next++;
+    return canonical(sum.value() / static_cast<double>(star_count_));
+  };
+  for (Result& result : results) {
+    for (u32 j = 0; j <= streams; ++j) result.likelihoods.push_back(next_mean());
+    result.total = next_mean();
+    if (!std::isfinite(result.total) || !all_finite(result.integrals) ||
+        !all_finite(result.likelihoods)) {
+      result.total = kFailedLikelihood;
+    }
+  }
+}
+
+Memberships Evaluator::memberships(const Parameters& unit, const Result& result) {
+  const auto streams = static_cast<u32>(unit.streams.size());
+  upload_factors({&unit, 1}, {&result, 1});
+  convolve(densities_of(model_, unit));
+  const Array<double> terms = device_.allocate<double>(size_t{streams + 1} * stride_);
+  Kernel kernel = device_.kernel(separation_kernels::program, "star_terms");
+  device_.run(kernel, {terms.size(), 10}, stars_, stride_, streams, factors_, convolved_, terms);
+
+  Memberships shares{star_count_, std::vector<double>((streams + 1) * star_count_)};
+  for (size_t j = 0; j <= streams; ++j) {
+    device_.read(terms, std::span(shares.values).subspan(j * star_count_, star_count_), j * stride_);
+  }
+  for (size_t star = 0; star < star_count_; ++star) {
+    double total = 0;
+    for (size_t j = 0; j <= streams; ++j) total += shares.at(j, star);
+    for (size_t j = 0; j <= streams; ++j) {
+      shares.values[j * star_count_ + star] = canonical(shares.at(j, star) / total);
+    }
+  }
+  return shares;
+}
+
+std::string failure_cause(const Model& model, const Stars& stars, const Parameters& unit,
+                          const Result& result) {
+  if (stars.size() == 0) return "there are no stars";
+  for (size_t i = 0; i < stars.size(); ++i) {
+    if (stars.r[i] <= 0) return fmt::format("star {} is at distance {}", i + 1, stars.r[i]);
+    if (model.modfit && formula::colour_efficiency(stars.r[i]) <= 0) {
+      return fmt::format("star {} is at {} kpc, and --modfit's efficiency is negative beyond 86.43 kpc",
+                         i + 1, stars.r[i]);
+    }
+  }
+  for (size_t j = 0; j < result.integrals.size(); ++j) {
+    const double integral = result.integrals[j];
+    const std::string name = j == 0 ? "the background" : fmt::format("stream {}", j);
+    if (j > 0 && std::fabs(unit.streams[j - 1].sigma) <= kLeastSigma) {
+      return fmt::format("{} has a sigma of at most {} kpc, so its integral is 0", name, kLeastSigma);
+    }
+    if (!std::isfinite(integral)) return fmt::format("the integral of {} is {}", name, integral);
+    if (integral < 0) return fmt::format("the integral of {} is negative; check the cuts", name);
+    if (integral < 1e-300) return fmt::format("{} lies outside the volume: its integral is 0", name);
+    if (!std::isfinite(component_weights(unit)[j])) return fmt::format("the weight of {} overflows", name);
+  }
+  return "the model's density is zero, negative or infinite at a star";
+}
+
+}  // namespace starwake::separation

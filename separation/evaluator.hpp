@@ -1,0 +1,60 @@
+// Scores parameters against a stripe's stars. All that does not depend on them is prepared once.
+#pragma once
+
+#include "separation/integrator.hpp"
+
+namespace starwake::separation {
+
+// Each component's share of the density at each star.
+struct Memberships {
+  size_t stars = 0;
+  std::vector<double> values;  // by component, the background first
+  double at(size_t component, size_t star) const { return values[component * stars + star]; }
+};
+
+class Evaluator {
+ public:
+  // The model must be valid.
+  Evaluator(Device& device, Model model, const Stars& stars, Method method);
+
+  // The units must be valid and have the same number of streams. A result does not depend on
+  // what else is in the call.
+  std::vector<Result> evaluate(std::span<const Parameters> units,
+                               const Integrator::Progress& progress = {});
+
+  Memberships memberships(const Parameters& unit, const Result& result);
+
+  // The units that keep the device busy in one call, within a bounded amount of memory.
+  size_t batch_size(size_t streams) const;
+
+  // For choosing a device.
+  static double estimated_flops(const Model& model, size_t stars, size_t streams, Method method);
+
+ private:
+  void evaluate_batch(std::span<const Parameters> units, std::span<Result> results,
+                      const Integrator::Progress& progress);
+  void integrate(std::span<const Parameters> units, std::span<const Density> densities,
+                 std::span<Result> results, const Integrator::Progress& progress);
+  void convolve(std::span<const Density> densities);
+  void upload_factors(std::span<const Parameters> units, std::span<const Result> results);
+
+  Device& device_;
+  Model model_;
+  Method method_;
+  Integrator integrator_;
+  size_t star_count_;
+  u32 stride_;
+  Kernel convolve_, sum_likelihoods_;
+  Array<ConvolutionNode> nodes_;
+  Array<Density> densities_;
+  Array<double> stars_, convolved_, factors_, sums_;
+};
+
+// exp(epsilon) of each component, the background first.
+std::vector<double> component_weights(const Parameters& unit);
+
+// One line that says why a result is kFailedLikelihood.
+std::string failure_cause(const Model& model, const Stars& stars, const Parameters& unit,
+                          const Result& result);
+
+}  // namespace starwake::separation
