@@ -24,5 +24,7 @@ function(starwake_add_program name header types)
   target_include_directories(${name} PRIVATE "${folder}")
   target_compile_definitions(${name} PRIVATE PROGRAM_NAME=${name} PROGRAM_HEADER="${header}"
                                              PROGRAM_TYPES="${types}")
+  # Kernels cast between pointers as C for GPUs does. Their slots are set before they are read.
+  target_compile_options(${name} PRIVATE -fno-strict-aliasing $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   target_link_libraries(${name} PRIVATE starwake_settings PkgConfig::hwy)
 endfunction()

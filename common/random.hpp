@@ -28,7 +28,7 @@ class Random {
   }
 
  private:
-  dsfmt_t state_;
+  alignas(16) dsfmt_t state_;  // the library may use aligned vector loads
 };
 
 }  // namespace starwake

@@ -91,7 +91,7 @@ class Bundle {
   void remove_checkpoint() { checkpoint_.remove(); }
 
   void finish(Evaluator& evaluator, const Device& device) {
-    const bool saves = options_.app.checkpoint_interval >= 0 && (options_.app.gpu_checkpoints || device.is_cpu());
+    const bool saves = options_.app.saves_on(device.info());
     const std::span units(job_.units);
     try {
       while (results_.size() < units.size()) {

@@ -25,6 +25,10 @@ struct AppOptions {
   bool show_progress = false;  // even if stderr is not a terminal
   bool show_version = false;
   bool show_copyright = false;
+
+  bool saves_on(const DeviceInfo& device) const {
+    return checkpoint_interval >= 0 && (gpu_checkpoints || device.backend == BackendKind::kCpu);
+  }
 };
 
 // An error with an exit status other than 1.
@@ -47,6 +51,9 @@ class Session : public Host {
 
   // The path of an input or output that the command line names.
   virtual Path resolve(const std::string& name) const = 0;
+
+  // The same for an input that a script names, which a volunteer's machine must limit.
+  virtual Path resolve_untrusted(const std::string& name) const { return resolve(name); }
 
   // Results, and anything else that must reach stderr as it is.
   virtual void report(std::string_view text) = 0;

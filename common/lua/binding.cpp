@@ -18,6 +18,14 @@ int push_method(lua_State* state) {
   throw Error("a {} has no field {}", lua_tostring(state, -1), quoted(name));
 }
 
+long long whole_number(double value, std::string_view what, long long least, long long most) {
+  value = std::trunc(value);
+  if (value < static_cast<double>(least) || value > static_cast<double>(most)) {
+    throw Error("{} must be from {} to {}, not {}", what, least, most, value);
+  }
+  return static_cast<long long>(value);
+}
+
 double finite_number(lua_State* state, int index, std::string_view what) {
   if (lua_isnumber(state, index) == 0) {
     throw Error("{} must be a number, not {}", what, luaL_typename(state, index));
@@ -88,11 +96,7 @@ double Arguments::positive(std::string_view name) const {
 }
 
 long long Arguments::integer(std::string_view name, long long least, long long most) const {
-  const double value = std::trunc(number(name));
-  if (value < static_cast<double>(least) || value > static_cast<double>(most)) {
-    throw Error("{}: {} must be from {} to {}, not {}", function_, name, least, most, value);
-  }
-  return static_cast<long long>(value);
+  return whole_number(number(name), fmt::format("{}: {}", function_, name), least, most);
 }
 
 bool Arguments::flag(std::string_view name, bool absent) const {

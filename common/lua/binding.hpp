@@ -149,6 +149,14 @@ class Arguments {
   int first_ = 1;  // the values lie on the stack from here, in the order of the names
 };
 
+inline int push_number(lua_State* state, double value) {
+  lua_pushnumber(state, value);
+  return 1;
+}
+
+// Truncated toward zero. Throws, naming `what`, outside the limits.
+long long whole_number(double value, std::string_view what, long long least, long long most);
+
 // The value as a finite number; a numeric string counts. Throws, naming `what`, otherwise.
 double finite_number(lua_State* state, int index, std::string_view what);
 

@@ -11,11 +11,6 @@ using Vectors = Type<Vector>;
 Vector& vector_at(lua_State* state, int index) { return Vectors::check(state, index); }
 Random& generator(lua_State* state) { return Type<Random>::check(state, 1); }
 
-int push_number(lua_State* state, double value) {
-  lua_pushnumber(state, value);
-  return 1;
-}
-
 double* component(lua_State* state) {
   Vector& vector = vector_at(state, 1);
   const std::string_view name = luaL_checkstring(state, 2);

@@ -19,7 +19,7 @@ typedef unsigned long long u64;
 #define team_thread() threadIdx.x
 #define team_barrier() __syncwarp()
 #define add_atomically(counter, amount) atomicAdd(counter, amount)
-#define set_team_bits(word, bits) atomicOr(word, bits)
+#define set_team_bits(word, bits) (*(word) = __ballot_sync(0xFFFFFFFFu, (bits) != 0))
 #define count_bits(x) ((u32)__popc(x))
 #define leading_zeros(x) ((u32)__clzll((long long)(x)))
 #define bits_d(x) ((u64)__double_as_longlong(x))

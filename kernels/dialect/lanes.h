@@ -2,7 +2,8 @@
 // held in as many vectors as that takes. The independent vectors also hide latency.
 // Include this inside a Highway target's namespace, on targets that have a fused multiply-add.
 using uniform::bits_d, uniform::bits_f, uniform::from_bits_d, uniform::from_bits_f;
-using uniform::add_atomically, uniform::count_bits, uniform::leading_zeros;
+using uniform::count_bits, uniform::leading_zeros;
+using uniform::add_atomically, uniform::set_team_bits, uniform::team_barrier, uniform::team_thread;
 using uniform::fabs, uniform::floor, uniform::fma, uniform::sqrt;
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -35,6 +36,7 @@ using vf = Pack<float>;
 using vu32 = Pack<u32>;
 using vu64 = Pack<u64>;
 using vmask = PackMask<double>;
+using vfmask = PackMask<float>;
 
 // The body of a function whose result's part k is `expression`.
 #define BY_PARTS(Result, T, expression)     \
@@ -133,6 +135,44 @@ FUNCTION bool any_lane(vmask mask) {
   EACH_PART(double) joined = hn::Or(joined, mask.part[k]);
   return !hn::AllFalse(Tag<double>(), joined);
 }
+
+BINARY(vu32, min_u32, vu32, u32, hn::Min)
+
+// Bit i is lane i.
+FUNCTION u32 lane_bits(vfmask mask) {
+  u32 bits = 0;
+  EACH_PART(float) {
+    uint8_t bytes[8] = {};
+    hn::StoreMaskBits(Tag<float>(), mask.part[k], bytes);
+    bits |= (bytes[0] | (kWidth<float> > 8 ? u32{bytes[1]} << 8 : 0)) << (k * kWidth<float>);
+  }
+  return bits;
+}
+
+// Lanes 0 to 7 come from one run of floats, and lanes 8 to 15 from another.
+FUNCTION vf load_eights(const float* from, u32 first_start, u32 second_start, u32 /*slot*/) {
+#if HWY_MAX_BYTES == 64
+  const hn::Half<Tag<float>> half;
+  BY_PARTS(vf, float,
+           hn::Combine(Tag<float>(), hn::LoadU(half, from + second_start), hn::LoadU(half, from + first_start)))
+#else
+  BY_PARTS(vf, float,
+           hn::LoadU(Tag<float>(), from + (k * kWidth<float> < 8 ? first_start : second_start) + k * kWidth<float> % 8))
+#endif
+}
+
+// Stores the lanes whose bits are set one after another. May write a whole pack.
+FUNCTION void append_lanes(float* to, u32 bits, vf value) {
+  EACH_PART(float) {
+    const u32 own = (bits >> (k * kWidth<float>)) & ((1U << kWidth<float>) - 1);
+    const uint8_t bytes[8] = {static_cast<uint8_t>(own), static_cast<uint8_t>(own >> 8)};
+    hn::StoreU(hn::CompressBits(value.part[k], bytes), Tag<float>(), to);
+    to += count_bits(own);
+  }
+}
+
+FUNCTION vf load_local(const float* from) { return load_f(from); }
+FUNCTION void store_local(float* to, vf value) { store_f(to, value); }
 
 FUNCTION vu32 lane_indices(u32 first)
     BY_PARTS(vu32, u32, hn::Iota(Tag<u32>(), first + k * kWidth<u32>))

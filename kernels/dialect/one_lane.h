@@ -9,6 +9,7 @@ typedef float vf;
 typedef u32 vu32;
 typedef u64 vu64;
 typedef bool vmask;
+typedef bool vfmask;
 
 #undef ONE_LANE_ACCESS
 #define ONE_LANE_ACCESS(T, suffix)                                                         \
@@ -32,4 +33,16 @@ FUNCTION double to_double(float x) { return (double)x; }
 FUNCTION u32 to_index(double x) { return (u32)x; }
 FUNCTION u64 widen(u32 x) { return (u64)x; }
 FUNCTION u32 low_half(u64 x) { return (u32)x; }
+FUNCTION u32 lane_bits(bool mask) { return mask ? 1 : 0; }
+
+// See lanes.h for these.
+FUNCTION float load_eights(GLOBAL const float* from, u32 first_start, u32 second_start, u32 slot) {
+  return from[((slot & 8) != 0 ? second_start : first_start) + (slot & 7)];
+}
+FUNCTION void append_lanes(LOCAL float* to, u32 bits, float value) {
+  if ((bits & 1) != 0) *to = value;
+}
+FUNCTION float load_local(LOCAL const float* from) { return *from; }
+FUNCTION void store_local(LOCAL float* to, float value) { *to = value; }
+
 #define fma_negated(a, b, c) fma(-(a), b, c)

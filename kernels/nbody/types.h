@@ -1,0 +1,154 @@
+#ifndef STARWAKE_KERNELS_NBODY_TYPES_H
+#define STARWAKE_KERNELS_NBODY_TYPES_H
+#include "kernels/types.h"
+
+BEGIN_SHARED_TYPES
+
+// The planes of the bodies' state. The tree keeps the bodies in its own order.
+enum StatePlane {
+  kPosition = 0,
+  kVelocity = 3,
+  kAcceleration = 6,
+  kMass = 9,
+  kStrength,  // the size of the self-gravity, which sets the next step's tolerance
+  kTag,       // bits, not a number: id << 32 | place in creation order << 1 | dark
+  kStatePlanes,
+};
+
+// What each kind keeps in `shape`.
+enum ComponentKind {
+  kNoComponent,
+  kHernquistSphere,
+  kPlummerSphere,
+  kNfwSphere,
+  kWilkinsonEvans,
+  kAllenSantillan,   // gamma, cut-off radius
+  kNinkovic,         // -, cut-off radius; the mass is 4 pi / 3 rho0 scale^3
+  kLogarithmic,      // c1, c2, c3, 1 / q^2; the mass is v^2
+  kMiyamotoNagai,    // height
+  kBar,              // pattern speed, angle at time 0
+  kExponentialDisk,  // height, the table's inner length, its outer one, vertical profile
+  kCaustic,
+};
+
+typedef struct {
+  u32 kind;
+  u32 table;  // where an exponential disk's table starts
+  double mass, scale;
+  double shape[4];
+} Component;
+
+// Two disks, a halo and a bulge. Only the disks can be bars.
+enum { kGalaxyComponents = 4 };
+
+// An exponential disk's table: two values at each (R, z), both axes uniform in ln(1 + x / inner).
+enum { kDiskTableSize = 256 };
+#define DISK_TABLE_STEP 0.09
+
+enum CloudProfile { kNoCloud, kPlummerCloud, kHernquistCloud, kTruncatedCloud };
+
+// The Large Magellanic Cloud, as a rigid body.
+typedef struct {
+  u32 profile;
+  u32 unused;
+  double mass, scale, cutoff;
+} Cloud;
+
+// What changes in the external field from step to step.
+typedef struct {
+  Vector cloud_position;
+  Vector frame_acceleration;
+  double bar_cos[2], bar_sin[2];
+} Moment;
+
+// Squared softening lengths, by the kinds of the two bodies.
+typedef struct {
+  double visible, mixed, dark;
+} Softening;
+
+// The counters that steer a queue of steps without the host.
+enum Counter {
+  kStalled,      // a tree was unfinished: that step, and all queued after it, did nothing
+  kStepsDone,    // since the host last cleared it
+  kLevelsUsed,   // the most, likewise
+  kBodiesDone,   // the global done counter: bodies that the rounds have settled in leaves
+  kLevelBlocks,  // one for each level
+  // Keys have 21 digits; 9 more levels part any number of equal keys.
+  kMostLevels = 30,
+  kCounters = kLevelBlocks + kMostLevels + 1,
+};
+
+enum {
+  kLeafBodies = 8,
+  // Neighbours in sorted order that walk the tree together.
+  kGroupBodies = 16,
+};
+
+// The planes of the bodies as sources, and the first rows of a block. A position is high + low.
+enum SourceRow {
+  kHigh = 0,
+  kLow = 3,
+  kSourceMass = 6,  // as a share of the unit of mass
+  kDarkShare,
+  kSourceRows,
+};
+
+// A block holds the eight children of a cell, in rows of eight floats. An empty child has no mass.
+// A child at squared distance D serves as a quadrupole if D >= both its size and its quadrupole
+// reach, and as a point if D >= its point reach too. The reaches scale with the group's tolerance.
+enum BlockRow {
+  kSize = kSourceRows,
+  kQuadrupoleReach,
+  kPointReach,
+  kLink,     // bits: a block's first float, or LEAF_LINK | first body << 3 | bodies - 1
+  kMoments,  // not rows: one Moments for each child
+  kBlockRows = kMoments + 8,
+  kBlockFloats = 8 * kBlockRows,
+};
+#define LEAF_LINK 0x80000000u
+
+// Second moments about the centre of mass, for unit mass.
+typedef struct ALIGNED(16) {
+  float xx, yy, zz, xy, xz, yz;
+  float mass;
+  float radius;  // no body is farther from the centre of mass
+} Moments;
+
+typedef struct {
+  u32 first, count;
+} BodyRange;
+
+typedef struct {
+  Softening softening;
+  double mass_unit;
+  // The group's least self-gravity, over the error allowed for one cell.
+  float quadrupole_strictness, point_strictness;
+  float size_factor;  // of a cell's squared radius
+  float least_softening;
+} TreeSettings;
+
+// How bodies are seen from the Sun, and binned.
+typedef struct {
+  Matrix stream_frame, equatorial_frame;
+  Vector sun_velocity;
+  double sun_distance;
+  double lambda_start, lambda_width, lambda_bins;
+  double beta_start, beta_width, beta_bins;
+} Viewpoint;
+
+// The planes that `observe` writes.
+enum Observed {
+  kRow,  // of the histogram; -1 outside it; -2 if also dark or outside the limits of beta
+  kBeta,
+  kRadialVelocity,
+  kSunDistance,
+  kProperMotionDec,
+  kProperMotionRa,
+  kLambda,
+  kAngularMomentum,
+  kObservedPlanes = kAngularMomentum + 3,
+};
+
+END_SHARED_TYPES
+
+#endif

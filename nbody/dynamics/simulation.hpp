@@ -1,0 +1,81 @@
+// Bodies, and the Cloud, advanced by the leapfrog on a device.
+#pragma once
+
+#include "nbody/dynamics/gravity.hpp"
+#include "nbody/physics/orbit.hpp"
+
+namespace starwake::nbody {
+
+// All that the motion depends on, apart from the bodies.
+struct Physics {
+  double dt = 0;
+  GravitySettings gravity;
+  Galaxy galaxy;
+  std::function<Vector(Vector)> scripted_field;  // replaces the Galaxy
+  CloudModel cloud;
+  Phase cloud_start;
+  double clock_origin = 0;  // the time of the run that is today
+};
+
+// Enough to go on exactly, on any device.
+struct SimulationState {
+  u64 step = 0;
+  Phase cloud;
+  u64 evaluations = 0;  // of the forces, before the first step
+  std::vector<double> planes;  // kStatePlanes of them, without padding
+
+  size_t body_count() const { return planes.size() / kStatePlanes; }
+};
+
+SimulationState initial_state(const Bodies& bodies, Phase cloud);
+Bodies bodies_of(const SimulationState& state);  // in creation order
+
+class Simulation {
+ public:
+  // The physics must outlive the simulation.
+  Simulation(Device& device, const Physics& physics, const SimulationState& state);
+
+  u64 step() const { return step_; }
+
+  // Takes steps towards `target` for about a period of the device; at least one. If it throws
+  // Interrupted, the simulation is at some whole step.
+  void advance_towards(u64 target);
+
+  SimulationState state();
+  Bodies bodies();  // in creation order
+
+  // How often a step had to be taken again with more rounds, or room, for its tree.
+  u64 stalls() const { return stalls_; }
+
+  const Array<double>& planes() const { return states_[current_]; }
+  Layout layout() const { return layout_; }
+
+ private:
+  // Returns how many of the steps were taken.
+  u64 take_steps(u64 count, double dt);
+  void queue_step(size_t from, double dt, const Moment& moment);
+  void evaluate_scripted_field(const Array<double>& state);
+  u64 settle(std::span<const Phase> clouds);
+  double time_at(u64 step) const;
+
+  Device& device_;
+  const Physics& physics_;
+  Layout layout_;
+  u64 step_;
+  Phase cloud_;
+  u64 evaluations_;
+  u64 batch_ = 1;
+  u64 stalls_ = 0;
+  std::array<Array<double>, 2> states_;
+  size_t current_ = 0;
+  Array<u32> counters_;
+  Array<Component> components_;
+  Array<double> tables_, scripted_;
+  Kernel move_bodies_, finish_step_;
+  std::unique_ptr<Gravity> gravity_;
+};
+
+// For choosing a device.
+double estimated_flops_per_step(const GravitySettings& settings, size_t bodies);
+
+}  // namespace starwake::nbody

@@ -1,0 +1,184 @@
+#include "nbody/run.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "common/checkpoint.hpp"
+#include "common/error.hpp"
+
+namespace starwake::nbody {
+namespace {
+
+template <class T>
+void pack(nlohmann::json& to, const std::vector<T>& values) {
+  pack_bytes(to, values.data(), values.size() * sizeof(T));
+}
+
+template <class T>
+std::vector<T> unpacked(const nlohmann::json& from, size_t count) {
+  std::vector<T> values(count);
+  unpack_bytes(from, values.data(), count * sizeof(T));
+  return values;
+}
+
+// Its order of bodies must be a permutation, which the rest of the program relies on.
+std::vector<double> unpacked_planes(const nlohmann::json& from, size_t bodies) {
+  std::vector<double> planes = unpacked<double>(from, kStatePlanes * bodies);
+  std::vector<bool> seen(bodies);
+  for (const double tag : std::span(planes).subspan(kTag * bodies, bodies)) {
+    const u32 place = static_cast<u32>(std::bit_cast<u64>(tag)) >> 1;
+    if (place >= bodies || seen[place]) throw Error("the bodies' order is broken");
+    seen[place] = true;
+  }
+  return planes;
+}
+
+}  // namespace
+
+Run::Run(const Workunit& workunit, Bodies bodies, Request request, Host& host)
+    : workunit_(workunit),
+      request_(std::move(request)),
+      host_(host),
+      physics_(workunit.physics),
+      body_count_(bodies.size()),
+      state_(initial_state(bodies, physics_.cloud_start)) {
+  request_.wants_histogram |= request_.scorer != nullptr || request_.wants_last_histogram;
+  if (request_.wants_histogram) visible_ = visible_bodies(bodies);
+  if (workunit.calibration_runs > 0) first_bodies_ = std::move(bodies);
+}
+
+double Run::remaining_flops() const {
+  const auto steps = static_cast<double>((workunit_.calibration_runs - pass_ + 1) * workunit_.steps - state_.step);
+  // A Lua potential keeps the host busy, whatever the device.
+  return physics_.scripted_field ? 0 : steps * estimated_flops_per_step(physics_.gravity, body_count_);
+}
+
+void Run::finish(Device& device, const std::function<void()>& save) {
+  for (run_pass(device, save); pass_ < workunit_.calibration_runs; run_pass(device, save)) {
+    physics_.clock_origin = static_cast<double>(outcome_.step) * physics_.dt;
+    state_ = initial_state(first_bodies_, physics_.cloud_start);
+    outcome_ = {};
+    ++pass_;
+  }
+}
+
+bool Run::is_in_window(u64 step) const {
+  return request_.scorer != nullptr && workunit_.window_start && step > 0 &&
+         static_cast<double>(step) / static_cast<double>(workunit_.steps) >= *workunit_.window_start;
+}
+
+// No later than the next step that is scored or written.
+u64 Run::next_stop(u64 step) const {
+  u64 stop = workunit_.steps;
+  if (is_in_window(stop)) {
+    const double first = std::floor(std::max(0.0, workunit_.window_start.value_or(1)) * static_cast<double>(stop));
+    stop = std::max(step + 1, static_cast<u64>(first));
+  }
+  if (const u64 period = workunit_.snapshot_period; period > 0 && request_.snapshot) {
+    stop = std::min(stop, ((step + 1) / period + 1) * period - 1);
+  }
+  return stop;
+}
+
+void Run::take_snapshots(Simulation& simulation) const {
+  if (!request_.snapshot) return;
+  const u64 step = simulation.step();
+  const u64 period = workunit_.snapshot_period;
+  if (step == 0 && workunit_.writes_initial_state) request_.snapshot(std::nullopt, simulation.bodies());
+  if (period > 0 && step < workunit_.steps && (step + 1) % period == 0) request_.snapshot(step, simulation.bodies());
+}
+
+// Scoring a step twice, as a resumed run may, changes nothing.
+void Run::record(Simulation& simulation, Observer* observer) {
+  const u64 step = simulation.step();
+  const bool is_last = step == workunit_.steps;
+  if (!is_last && !is_in_window(step)) return;
+  Outcome now;
+  now.step = step;
+  if (observer != nullptr) now.histogram = observer->observe(simulation, workunit_.has_long_rows());
+  if (request_.scorer != nullptr) now.score = request_.scorer->score_run(now.histogram, body_count_);
+  if (is_last && request_.wants_last_histogram) last_histogram_ = now.histogram;
+  now.is_best = is_in_window(step) && now.score.clamped() < (outcome_.is_best ? outcome_.score.clamped() : kWorstScore);
+  if (!now.is_best && (outcome_.is_best || !is_last)) return;
+  if (request_.wants_bodies) {
+    outcome_ = {};
+    now.bodies = simulation.bodies();
+  }
+  outcome_ = std::move(now);
+}
+
+void Run::run_pass(Device& device, const std::function<void()>& save) {
+  Simulation simulation(device, physics_, state_);
+  // A GPU may fail, and then the CPU starts from this state.
+  const auto release_state = [&] {
+    if (device.is_cpu()) state_ = {};
+  };
+  const auto save_state = [&] {
+    state_ = simulation.state();
+    save();
+    release_state();
+  };
+  release_state();
+  std::optional<Observer> observer;
+  if (request_.wants_histogram) {
+    const bool scores_momentum = request_.scorer != nullptr && workunit_.terms[kMomentumTerm];
+    observer.emplace(device, simulation.layout(), workunit_.observing, workunit_.grid.value(), visible_,
+                     scores_momentum ? std::optional(request_.scorer->data().ranges) : std::nullopt);
+  }
+  const auto all_steps = static_cast<double>(std::max<u64>(1, (workunit_.calibration_runs + 1) * workunit_.steps));
+  try {
+    for (;; simulation.advance_towards(next_stop(simulation.step()))) {
+      take_snapshots(simulation);
+      record(simulation, observer ? &*observer : nullptr);
+      host_.progress(static_cast<double>(pass_ * workunit_.steps + simulation.step()) / all_steps);
+      if (simulation.step() == workunit_.steps) break;
+      if (save && host_.checkpoint_due()) save_state();
+    }
+  } catch (const Interrupted&) {
+    if (save) save_state();
+    throw;
+  }
+  if (keeps_final_state) state_ = simulation.state();
+}
+
+nlohmann::json Run::saved() const {
+  nlohmann::json saved = {{"pass", pass_}, {"step", state_.step}, {"evaluations", state_.evaluations}};
+  pack(saved["clock_origin"], std::vector{physics_.clock_origin});
+  pack(saved["cloud"], std::vector{state_.cloud});
+  pack(saved["planes"], state_.planes);
+  if (!outcome_.is_best) return saved;
+  nlohmann::json& best = saved["best"];
+  best["step"] = outcome_.step;
+  pack(best["score"], std::vector{outcome_.score});
+  pack(best["count"], std::vector{outcome_.histogram.count});
+  pack(best["rows"], outcome_.histogram.rows);
+  if (outcome_.histogram.momentum) pack(best["momentum"], std::vector{*outcome_.histogram.momentum});
+  if (request_.wants_bodies) pack(best["planes"], initial_state(outcome_.bodies, {}).planes);
+  return saved;
+}
+
+void Run::restore(const nlohmann::json& saved) {
+  SimulationState state{saved.at("step"), unpacked<Phase>(saved.at("cloud"), 1)[0], saved.at("evaluations"),
+                        unpacked_planes(saved.at("planes"), body_count_)};
+  const int pass = saved.at("pass");
+  const double clock_origin = unpacked<double>(saved.at("clock_origin"), 1)[0];
+  if (state.step > workunit_.steps || pass < 0 || pass > workunit_.calibration_runs) throw Error("it is past the end");
+  Outcome outcome;
+  if (saved.contains("best") && workunit_.grid) {
+    const nlohmann::json& best = saved.at("best");
+    outcome = {best.at("step"), true, unpacked<Score>(best.at("score"), 1)[0], empty_histogram(*workunit_.grid), {}};
+    Histogram& histogram = outcome.histogram;
+    histogram.count = unpacked<double>(best.at("count"), 1)[0];
+    histogram.body_mass = visible_.mass;
+    histogram.simulated = static_cast<double>(visible_.count);
+    histogram.rows = unpacked<Row>(best.at("rows"), histogram.rows.size());
+    histogram.momentum.reset();
+    if (best.contains("momentum")) histogram.momentum = unpacked<AngularMomentum>(best.at("momentum"), 1)[0];
+    if (request_.wants_bodies) outcome.bodies = bodies_of({0, {}, 0, unpacked_planes(best.at("planes"), body_count_)});
+  }
+  state_ = std::move(state);
+  outcome_ = std::move(outcome);
+  pass_ = pass;
+  physics_.clock_origin = clock_origin;
+}
+
+}  // namespace starwake::nbody

@@ -1,0 +1,22 @@
+// Histograms as text. docs/nbody-files.md has the layouts.
+#pragma once
+
+#include "common/host.hpp"
+#include "common/io/file.hpp"
+#include "nbody/score/histogram.hpp"
+
+namespace starwake::nbody {
+
+constexpr size_t kHistogramSizeLimit = 512 << 20;
+
+// Any layout that has been in use.
+Histogram read_histogram(const Path& path, Host& host);
+Histogram parse_histogram(const std::string& name, std::string_view text, Host& host);
+
+// The keys and the rows, of 9 or of 19 columns.
+std::string histogram_text(const Histogram& histogram, bool long_rows);
+
+// The comment that names those columns.
+std::string column_names(bool long_rows);
+
+}  // namespace starwake::nbody

@@ -1,0 +1,90 @@
+#include "nbody/score/transport.hpp"
+
+#include <lemon/network_simplex.h>
+#include <lemon/static_graph.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "common/math.hpp"
+
+namespace starwake::nbody {
+namespace {
+
+double separation(const Pile& a, const Pile& b) {
+  return std::sqrt(square(a.lambda - b.lambda) + square(a.beta - b.beta));
+}
+
+// Whatever is ahead of or behind must cross each gap.
+double running_sum_cost(std::span<const Pile> piles) {
+  double carried = 0;
+  double cost = 0;
+  for (size_t i = 0; i + 1 < piles.size(); ++i) {
+    carried += piles[i].from - piles[i].to;
+    cost += std::fabs(carried) * separation(piles[i], piles[i + 1]);
+  }
+  return cost;
+}
+
+// The network simplex method, which is exact in integers. What both sides have in one pile need not
+// move. The last node takes the excess. `sign` makes the larger side the supply.
+double network_cost(std::span<const Pile> piles, bool on_a_line, double sign) {
+  constexpr double kWeightUnit = 0x1p-52;
+  constexpr double kLengthUnit = 0x1p-38;
+  using Graph = lemon::StaticDigraph;
+  const int spare = static_cast<int>(piles.size());
+  std::vector<long> surplus;
+  for (const Pile& pile : piles) surplus.push_back(std::lround(sign * (pile.from - pile.to) / kWeightUnit));
+  surplus.push_back(-std::accumulate(surplus.begin(), surplus.end(), 0L));
+
+  std::vector<std::pair<int, int>> arcs;
+  for (int i = 0; i < spare; ++i) {
+    if (on_a_line && i > 0) arcs.emplace_back(i, i - 1);
+    if (on_a_line && i + 1 < spare) arcs.emplace_back(i, i + 1);
+    if (surplus[i] <= 0) continue;
+    for (int j = 0; j < spare && !on_a_line; ++j) {
+      if (surplus[j] < 0) arcs.emplace_back(i, j);
+    }
+    arcs.emplace_back(i, spare);
+  }
+  // With equal totals, rounding may leave the supply a few units short.
+  for (int j = 0; j < spare && surplus.back() > 0; ++j) arcs.emplace_back(spare, j);
+  const auto length_of = [&](size_t arc) {
+    const auto [i, j] = arcs[arc];
+    return i == spare || j == spare ? 0 : separation(piles[i], piles[j]);
+  };
+
+  Graph graph;
+  graph.build(spare + 1, arcs.begin(), arcs.end());
+  Graph::NodeMap<long> supplies(graph);
+  Graph::ArcMap<long> costs(graph);
+  for (int i = 0; i <= spare; ++i) supplies[Graph::node(i)] = surplus[i];
+  for (size_t k = 0; k < arcs.size(); ++k) {
+    costs[Graph::arc(static_cast<int>(k))] = std::lround(length_of(k) / kLengthUnit);
+  }
+  lemon::NetworkSimplex<Graph, long> simplex(graph);
+  if (simplex.supplyMap(supplies).costMap(costs).run() != decltype(simplex)::OPTIMAL) return NAN;
+  CompensatedSum cost;
+  for (size_t k = 0; k < arcs.size(); ++k) {
+    cost += static_cast<double>(simplex.flow(Graph::arc(static_cast<int>(k)))) * kWeightUnit * length_of(k);
+  }
+  return cost.value();
+}
+
+}  // namespace
+
+double transport_distance(std::span<const Pile> piles) {
+  double from = 0;
+  double to = 0;
+  for (const Pile& pile : piles) {
+    from += pile.from;
+    to += pile.to;
+  }
+  const bool on_a_line = std::ranges::is_sorted(piles, {}, &Pile::lambda) &&
+                         std::ranges::all_of(piles, [&](const Pile& pile) { return pile.beta == piles[0].beta; });
+  const double cost = on_a_line && std::fabs(from - to) < 1e-13 ? running_sum_cost(piles)
+                                                                : network_cost(piles, on_a_line, from > to ? 1 : -1);
+  return cost / std::max(from, to);
+}
+
+}  // namespace starwake::nbody
