@@ -25,6 +25,11 @@ function(starwake_add_program name header types)
   target_compile_definitions(${name} PRIVATE PROGRAM_NAME=${name} PROGRAM_HEADER="${header}"
                                              PROGRAM_TYPES="${types}")
   # Kernels cast between pointers as C for GPUs does. Their slots are set before they are read.
-  target_compile_options(${name} PRIVATE -fno-strict-aliasing $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  target_compile_options(${name} PRIVATE -fno-strict-aliasing)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # Packs of several vectors must live in registers, with their chains interleaved.
+    target_compile_options(${name} PRIVATE -Wno-maybe-uninitialized
+                           --param=sra-max-scalarization-size-Ospeed=8192)
+  endif()
   target_link_libraries(${name} PRIVATE starwake_settings PkgConfig::hwy)
 endfunction()

@@ -1,6 +1,7 @@
 // How CPU kernels find their items, and the operations on uniform values.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cmath>
@@ -30,6 +31,17 @@ using std::fabs;
 using std::floor;
 using std::fma;
 using std::sqrt;
+
+// The places of the set bits of each byte.
+alignas(32) inline constexpr auto kSetBits = [] {
+  std::array<std::array<int, 8>, 256> places{};
+  for (int byte = 0; byte < 256; ++byte) {
+    for (int bit = 0, found = 0; bit < 8; ++bit) {
+      if ((byte >> bit & 1) != 0) places[byte][found++] = bit;
+    }
+  }
+  return places;
+}();
 
 inline u32 team_thread() { return 0; }
 inline void team_barrier() {}

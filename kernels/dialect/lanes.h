@@ -54,13 +54,6 @@ using vfmask = PackMask<float>;
   FUNCTION void store_##suffix(T* to, Pack<T> value) {                                           \
     EACH_PART(T) hn::StoreU(value.part[k], Tag<T>(), to + k * kWidth<T>);                        \
   }                                                                                              \
-  FUNCTION Pack<T> gather_##suffix(const T* from, vu32 index) {                                  \
-    u32 at[LANES];                                                                               \
-    T values[LANES];                                                                             \
-    store_u32(at, index);                                                                        \
-    UNROLL for (int lane = 0; lane < LANES; ++lane) values[lane] = from[at[lane]];               \
-    return load_##suffix(values);                                                                \
-  }                                                                                              \
   FUNCTION void scatter_##suffix(T* to, vu32 index, Pack<T> value) {                             \
     u32 at[LANES];                                                                               \
     T values[LANES];                                                                             \
@@ -149,6 +142,22 @@ FUNCTION u32 lane_bits(vfmask mask) {
   return bits;
 }
 
+FUNCTION vfmask lanes_of(u32 bits) {
+  vfmask mask;
+  EACH_PART(float) {
+    const u32 own = bits >> (k * kWidth<float>);
+    const uint8_t bytes[8] = {static_cast<uint8_t>(own), static_cast<uint8_t>(own >> 8)};
+    mask.part[k] = hn::LoadMaskBits(Tag<float>(), bytes);
+  }
+  return mask;
+}
+
+FUNCTION u32 lane_bits_u32(PackMask<u32> mask) {
+  vfmask same;
+  EACH_PART(float) same.part[k] = hn::RebindMask(Tag<float>(), mask.part[k]);
+  return lane_bits(same);
+}
+
 // Lanes 0 to 7 come from one run of floats, and lanes 8 to 15 from another.
 FUNCTION vf load_eights(const float* from, u32 first_start, u32 second_start, u32 /*slot*/) {
 #if HWY_MAX_BYTES == 64
@@ -161,12 +170,30 @@ FUNCTION vf load_eights(const float* from, u32 first_start, u32 second_start, u3
 #endif
 }
 
+FUNCTION void store_eights(float* to, u32 first_start, u32 second_start, u32 /*slot*/, vf value) {
+#if HWY_MAX_BYTES == 64
+  const hn::Half<Tag<float>> half;
+  hn::StoreU(hn::LowerHalf(value.part[0]), half, to + first_start);
+  hn::StoreU(hn::UpperHalf(half, value.part[0]), half, to + second_start);
+#else
+  EACH_PART(float) {
+    hn::StoreU(value.part[k], Tag<float>(), to + (k * kWidth<float> < 8 ? first_start : second_start) + k * kWidth<float> % 8);
+  }
+#endif
+}
+
 // Stores the lanes whose bits are set one after another. May write a whole pack.
 FUNCTION void append_lanes(float* to, u32 bits, vf value) {
   EACH_PART(float) {
     const u32 own = (bits >> (k * kWidth<float>)) & ((1U << kWidth<float>) - 1);
+#if HWY_MAX_BYTES == 64
     const uint8_t bytes[8] = {static_cast<uint8_t>(own), static_cast<uint8_t>(own >> 8)};
     hn::StoreU(hn::CompressBits(value.part[k], bytes), Tag<float>(), to);
+#else
+    // Under GCC, Highway 1.0's own table for this is copied to the stack at every call.
+    const auto order = hn::SetTableIndices(Tag<float>(), uniform::kSetBits[own].data());
+    hn::StoreU(hn::TableLookupLanes(value.part[k], order), Tag<float>(), to);
+#endif
     to += count_bits(own);
   }
 }
@@ -189,4 +216,27 @@ FUNCTION vf to_float(vd x) BY_PARTS(vf, float, NARROWED(float, hn::DemoteTo, x))
 FUNCTION vu32 low_half(vu64 x) BY_PARTS(vu32, u32, NARROWED(u32, hn::TruncateTo, x))
 FUNCTION vd to_double(vf x) BY_PARTS(vd, double, WIDENED(double, float, x))
 FUNCTION vu64 widen(vu32 x) BY_PARTS(vu64, u64, WIDENED(u64, u32, x))
+// AVX2's gathers are slower than single loads on most processors.
+#if HWY_MAX_BYTES < 64
+#define PACK_GATHER(T, suffix, Index, indices)                          \
+  FUNCTION Pack<T> gather_##suffix(const T* from, vu32 index) {         \
+    u32 at[LANES];                                                      \
+    store_u32(at, index);                                               \
+    T values[LANES];                                                    \
+    UNROLL for (int lane = 0; lane < LANES; ++lane) values[lane] = from[at[lane]]; \
+    return load_##suffix(values);                                       \
+  }
+#else
+#define PACK_GATHER(T, suffix, Index, indices)                                          \
+  FUNCTION Pack<T> gather_##suffix(const T* from, vu32 index) {                         \
+    const auto at = indices;                                                            \
+    BY_PARTS(Pack<T>, T, hn::GatherIndex(Tag<T>(), from, hn::BitCast(Tag<Index>(), at.part[k]))) \
+  }
+
+#endif
+
+PACK_GATHER(float, f, int32_t, index)
+PACK_GATHER(double, d, int64_t, widen(index))
+PACK_GATHER(u64, u64, int64_t, widen(index))
+
 FUNCTION vu32 to_index(vd x) { return low_half(bits_d(floor(x) + 0x1p52)); }

@@ -33,11 +33,16 @@ FUNCTION double to_double(float x) { return (double)x; }
 FUNCTION u32 to_index(double x) { return (u32)x; }
 FUNCTION u64 widen(u32 x) { return (u64)x; }
 FUNCTION u32 low_half(u64 x) { return (u32)x; }
+FUNCTION u32 lane_bits_u32(bool mask) { return mask ? 1 : 0; }
+FUNCTION bool lanes_of(u32 bits) { return (bits & 1) != 0; }
 FUNCTION u32 lane_bits(bool mask) { return mask ? 1 : 0; }
 
 // See lanes.h for these.
 FUNCTION float load_eights(GLOBAL const float* from, u32 first_start, u32 second_start, u32 slot) {
   return from[((slot & 8) != 0 ? second_start : first_start) + (slot & 7)];
+}
+FUNCTION void store_eights(GLOBAL float* to, u32 first_start, u32 second_start, u32 slot, float value) {
+  to[((slot & 8) != 0 ? second_start : first_start) + (slot & 7)] = value;
 }
 FUNCTION void append_lanes(LOCAL float* to, u32 bits, float value) {
   if ((bits & 1) != 0) *to = value;

@@ -5,6 +5,16 @@ typedef struct {
   vf x, y, z;
 } FloatTriple;
 
+FUNCTION FloatTriple float_triple(vf x, vf y, vf z) {
+  FloatTriple result;
+  result.x = x;
+  result.y = y;
+  result.z = z;
+  return result;
+}
+
+FUNCTION vf float_inner(FloatTriple a, FloatTriple b) { return fma(a.z, b.z, fma(a.y, b.y, a.x * b.x)); }
+
 typedef struct {
   FloatTriple place;  // from the group's origin
   vf with_visible, with_dark;  // squared softenings
@@ -38,11 +48,7 @@ FUNCTION vf over_root_cubed(float mass, vf x, int refinement) {
 }
 
 FUNCTION FloatTriple offset_to(Target target, float x, float y, float z) {
-  FloatTriple d;
-  d.x = x - target.place.x;
-  d.y = y - target.place.y;
-  d.z = z - target.place.z;
-  return d;
+  return float_triple(x - target.place.x, y - target.place.y, z - target.place.z);
 }
 
 FUNCTION vf softened_square(FloatTriple d, Target target, float dark_share, int refinement) {
@@ -60,17 +66,61 @@ FUNCTION FloatTriple add_scaled(FloatTriple sum, FloatTriple d, vf scale) {
   return sum;
 }
 
-// The expansion of the softened kernel, which is not harmonic, so the trace stays in.
-FUNCTION FloatTriple add_quadrupole(FloatTriple sum, FloatTriple d, vf depth, Moments m, int refinement) {
+// A cell's mass, and its second moments for unit mass.
+typedef struct {
+  vf mass, xx, yy, zz, xy, xz, yz;
+} Quadrupole;
+
+// A quadrupole at offset d pulls with point * (radial * d + bend * moments_d). The softened kernel
+// is not harmonic, so the trace stays in.
+typedef struct {
+  vf point, radial, bend;
+  FloatTriple moments_d;
+} QuadrupolePull;
+
+FUNCTION QuadrupolePull quadrupole_pull(FloatTriple d, vf depth, Quadrupole q, int refinement) {
   const vf y = reciprocal_root(depth, refinement);
   const vf y2 = y * y;
-  FloatTriple md;
-  md.x = fma(d.z, m.xz, fma(d.y, m.xy, d.x * m.xx));
-  md.y = fma(d.z, m.yz, fma(d.y, m.yy, d.x * m.xy));
-  md.z = fma(d.z, m.zz, fma(d.y, m.yz, d.x * m.xz));
-  const vf dmd = fma(md.z, d.z, fma(md.y, d.y, md.x * d.x));
-  const vf point = (y * m.mass) * y2;
-  const vf bend = y2 * -3.0f;
-  const vf radial = fma(fma(dmd * y2, -2.5f, 0.5f * (m.xx + m.yy + m.zz)), bend, 1.0f);
-  return add_scaled(add_scaled(sum, md, point * bend), d, point * radial);
+  QuadrupolePull pull;
+  pull.moments_d.x = fma(d.z, q.xz, fma(d.y, q.xy, d.x * q.xx));
+  pull.moments_d.y = fma(d.z, q.yz, fma(d.y, q.yy, d.x * q.xy));
+  pull.moments_d.z = fma(d.z, q.zz, fma(d.y, q.yz, d.x * q.xz));
+  pull.point = (y * q.mass) * y2;
+  pull.bend = y2 * -3.0f;
+  pull.radial = fma(fma(float_inner(pull.moments_d, d) * y2, -2.5f, (q.xx + q.yy + q.zz) * 0.5f), pull.bend, 1.0f);
+  return pull;
+}
+
+FUNCTION FloatTriple add_pull(FloatTriple sum, FloatTriple d, QuadrupolePull pull) {
+  return add_scaled(add_scaled(sum, pull.moments_d, pull.point * pull.bend), d, pull.point * pull.radial);
+}
+
+// The field of far cells as a linear function of the place in the group: its value at the origin,
+// then the gradient's xx, yy, zz, xy, xz and yz.
+enum { kExpansionTerms = 9 };
+typedef struct {
+  vf term[kExpansionTerms];
+} Expansion;
+
+FUNCTION Expansion add_to_expansion(Expansion e, FloatTriple d, vf depth, Quadrupole q, int refinement) {
+  const QuadrupolePull pull = quadrupole_pull(d, depth, q, refinement);
+  const FloatTriple value = add_pull(float_triple(e.term[0], e.term[1], e.term[2]), d, pull);
+  const vf stretch = pull.point * pull.bend;
+  const FloatTriple s = float_triple(d.x * stretch, d.y * stretch, d.z * stretch);
+  e.term[0] = value.x;
+  e.term[1] = value.y;
+  e.term[2] = value.z;
+  e.term[3] -= fma(s.x, d.x, pull.point);
+  e.term[4] -= fma(s.y, d.y, pull.point);
+  e.term[5] -= fma(s.z, d.z, pull.point);
+  e.term[6] = fma_negated(s.x, d.y, e.term[6]);
+  e.term[7] = fma_negated(s.x, d.z, e.term[7]);
+  e.term[8] = fma_negated(s.y, d.z, e.term[8]);
+  return e;
+}
+
+FUNCTION FloatTriple expansion_at(LOCAL const float* term, FloatTriple x) {
+  return float_triple(fma(x.z, term[7], fma(x.y, term[6], fma(x.x, term[3], term[0]))),
+                      fma(x.z, term[8], fma(x.y, term[4], fma(x.x, term[6], term[1]))),
+                      fma(x.z, term[5], fma(x.y, term[8], fma(x.x, term[7], term[2]))));
 }

@@ -1,89 +1,116 @@
 // Gives each cell its mass, centre, second moments and reaches, one level a launch from the bottom.
+// A lane is one child of a block. Its parts are the bodies of a leaf, or the children of a cell.
 
-#define TRACE_WEIGHT 0.2f
-
-// x^(numerator / denominator) to a few per cent, from the bits.
-FUNCTION float rough_power(float x, u32 numerator, u32 denominator) {
-  return from_bits_f(bits_f(x) / denominator * numerator +
-                     0x3F7A0000u / denominator * (denominator - numerator));
+// x^(1/2) and x^(2/5) to a few per cent, from the bits.
+FUNCTION vf rough_root(vf x) { return from_bits_f((bits_f(x) >> 1) + 0x1FBD0000u); }
+FUNCTION vf rough_two_fifths_power(vf x) {
+  const vu32 bits = bits_f(x) >> 2;
+  const vu32 three_eighths = bits + (bits >> 1);
+  return from_bits_f(three_eighths + (three_eighths >> 4) + (three_eighths >> 8) + 0x26160000u);
 }
+
+// An upper bound of the root, which is 0 for 0.
+FUNCTION vf root_above(vf x) { return x * reciprocal_root(x + 1e-36f, kOneSoftening) * 1.0001f; }
 
 typedef struct {
-  double mass, dark_mass;
-  double x, y, z;  // from the first part's high position
-  double xx, yy, zz, xy, xz, yz;
-  double radius;
-} CellSums;
+  FloatTriple origin, centre;  // the centre of mass is their sum
+  vf mass, dark_share;
+  vf xx, yy, zz, xy, xz, yz;  // for unit mass
+  vf radius;
+} Cell;
 
-FUNCTION double part_offset(GLOBAL const float* part, u32 row, u32 axis, float origin) {
-  return ((double)part[(kHigh + axis) * row] - origin) + part[(kLow + axis) * row];
+// `first` is each lane's first part, and `count` its number of parts, in rows `row` floats apart.
+FUNCTION Cell sum_parts(GLOBAL const float* rows, u32 row, vu32 first, vu32 count, bool are_cells) {
+  FloatTriple offset[8];
+  vf mass[8];
+  Cell cell;
+  cell.centre.x = cell.centre.y = cell.centre.z = cell.mass = cell.dark_share = 0.0f;
+  cell.origin = cell.centre;
+  u32 parts = 0;
+#define PART(index, k) gather_f(rows + (index) * row + (k), first)
+  UNROLL for (u32 k = 0; k < 8; ++k) {
+    if (lane_bits_u32(count > k) == 0) break;
+    parts = k + 1;
+    mass[k] = from_bits_f(choose_u32(count > k, bits_f(PART(kSourceMass, k)), 0u));
+    // The origin is the first part that has a mass.
+    const vfmask is_first = cell.mass == 0.0f && mass[k] > 0.0f;
+#define PART_OFFSET(axis, index)                                          \
+  {                                                                       \
+    const vf high = PART(kHigh + (index), k);                             \
+    cell.origin.axis = choose_f(is_first, high, cell.origin.axis);        \
+    offset[k].axis = (high - cell.origin.axis) + PART(kLow + (index), k); \
+  }
+    PART_OFFSET(x, 0)
+    PART_OFFSET(y, 1)
+    PART_OFFSET(z, 2)
+    cell.mass += mass[k];
+    cell.dark_share = fma(mass[k], PART(kDarkShare, k), cell.dark_share);
+    cell.centre = add_scaled(cell.centre, offset[k], mass[k]);
+  }
+  const vf root = reciprocal_root(cell.mass + 1e-37f, kFullPrecision);
+  const vf per_mass = root * root;
+  cell.dark_share = min_f(cell.dark_share * per_mass, 1.0f);
+  cell.centre.x = cell.centre.x * per_mass;
+  cell.centre.y = cell.centre.y * per_mass;
+  cell.centre.z = cell.centre.z * per_mass;
+  cell.xx = cell.yy = cell.zz = cell.xy = cell.xz = cell.yz = cell.radius = 0.0f;
+  UNROLL for (u32 k = 0; k < 8; ++k) {
+    if (k == parts) break;
+    const vf share = mass[k] * per_mass;
+    const vf x = offset[k].x - cell.centre.x;
+    const vf y = offset[k].y - cell.centre.y;
+    const vf z = offset[k].z - cell.centre.z;
+#define ADD_MOMENT(name, index, a, b) \
+  cell.name = fma(share, are_cells ? fma(a, b, PART(kMoments + (index), k)) : (a) * (b), cell.name);
+    ADD_MOMENT(xx, 0, x, x)
+    ADD_MOMENT(yy, 1, y, y)
+    ADD_MOMENT(zz, 2, z, z)
+    ADD_MOMENT(xy, 3, x, y)
+    ADD_MOMENT(xz, 4, x, z)
+    ADD_MOMENT(yz, 5, y, z)
+    vf extent = fma(z, z, fma(y, y, x * x));
+    if (are_cells) extent = root_above(extent) + PART(kRadius, k);
+    cell.radius = max_f(cell.radius, choose_f(mass[k] > 0.0f, extent, 0.0f));
+  }
+  if (!are_cells) cell.radius = root_above(cell.radius);
+  return cell;
 }
 
-// The parts are bodies, or with `moments` a block's children; their rows are `row` floats apart.
-FUNCTION CellSums sum_parts(GLOBAL const float* parts, u32 row, u32 count,
-                            GLOBAL const Moments* moments, bool has_moments, const float* origin) {
-  CellSums sums = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
-  for (u32 k = 0; k < count; ++k) {
-    const double mass = parts[kSourceMass * row + k];
-    sums.mass += mass;
-    sums.dark_mass += mass * parts[kDarkShare * row + k];
-    sums.x += mass * part_offset(parts + k, row, 0, origin[0]);
-    sums.y += mass * part_offset(parts + k, row, 1, origin[1]);
-    sums.z += mass * part_offset(parts + k, row, 2, origin[2]);
-  }
-  const double per_mass = sums.mass > 0 ? 1 / sums.mass : 0;
-  sums.x *= per_mass;
-  sums.y *= per_mass;
-  sums.z *= per_mass;
-  for (u32 k = 0; k < count; ++k) {
-    const double share = parts[kSourceMass * row + k] * per_mass;
-    const double x = part_offset(parts + k, row, 0, origin[0]) - sums.x;
-    const double y = part_offset(parts + k, row, 1, origin[1]) - sums.y;
-    const double z = part_offset(parts + k, row, 2, origin[2]) - sums.z;
-    Moments own = {0, 0, 0, 0, 0, 0, 0, 0};
-    if (has_moments) own = moments[k];
-    sums.xx += share * (x * x + own.xx);
-    sums.yy += share * (y * y + own.yy);
-    sums.zz += share * (z * z + own.zz);
-    sums.xy += share * (x * y + own.xy);
-    sums.xz += share * (x * z + own.xz);
-    sums.yz += share * (y * z + own.yz);
-    const double squared = x * x + y * y + z * z;
-    const double extent = has_moments ? sqrt(squared) + own.radius : squared;
-    if (share > 0 && extent > sums.radius) sums.radius = extent;
-  }
-  if (!has_moments) sums.radius = sqrt(sums.radius);
-  return sums;
-}
+// The rows that describe a cell.
+typedef struct {
+  vf row[kLink];
+} CellRows;
 
-FUNCTION void store_child(GLOBAL float* block, u32 k, CellSums sums, const float* origin,
-                          TreeSettings settings) {
-  const double centre[3] = {origin[0] + sums.x, origin[1] + sums.y, origin[2] + sums.z};
-  UNROLL for (u32 axis = 0; axis < 3; ++axis) {
-    const float high = (float)centre[axis];
-    block[(kHigh + axis) * 8 + k] = high;
-    block[(kLow + axis) * 8 + k] = (float)(centre[axis] - high);
-  }
-  const Moments m = {(float)sums.xx, (float)sums.yy, (float)sums.zz,   (float)sums.xy,
-                     (float)sums.xz, (float)sums.yz, (float)sums.mass, (float)sums.radius};
-  ((GLOBAL Moments*)(block + kMoments * 8))[k] = m;
-  const float dark = sums.mass > 0 ? (float)(sums.dark_mass / sums.mass) : 0.0f;
-  block[kSourceMass * 8 + k] = m.mass;
-  block[kDarkShare * 8 + k] = dark;
-  block[kSize * 8 + k] = settings.size_factor * m.radius * m.radius;
+FUNCTION CellRows rows_of(Cell c, TreeSettings settings) {
+  CellRows rows;
+#define SET_PLACE(axis, index)                                  \
+  rows.row[kHigh + (index)] = c.origin.axis + c.centre.axis; \
+  rows.row[kLow + (index)] = (c.origin.axis - rows.row[kHigh + (index)]) + c.centre.axis;
+  SET_PLACE(x, 0)
+  SET_PLACE(y, 1)
+  SET_PLACE(z, 2)
+  rows.row[kSourceMass] = c.mass;
+  rows.row[kDarkShare] = c.dark_share;
+  rows.row[kMoments] = c.xx;
+  rows.row[kMoments + 1] = c.yy;
+  rows.row[kMoments + 2] = c.zz;
+  rows.row[kMoments + 3] = c.xy;
+  rows.row[kMoments + 4] = c.xz;
+  rows.row[kMoments + 5] = c.yz;
+  rows.row[kRadius] = c.radius;
 
   // At squared distance D a point errs by about mass * second / D^2, and a quadrupole by about
   // mass * third / D^(5/2). A cell of both kinds acts with their mean softening, which errs too.
-  const float trace = m.xx + m.yy + m.zz;
-  const float uneven = (m.xx - m.yy) * (m.xx - m.yy) + (m.yy - m.zz) * (m.yy - m.zz) +
-                       (m.zz - m.xx) * (m.zz - m.xx) + 6 * (m.xy * m.xy + m.xz * m.xz + m.yz * m.yz);
-  const float second = rough_power(uneven, 1, 2) + TRACE_WEIGHT * trace;
-  const Softening s = settings.softening;
-  const float contrast = (float)(fabs(s.visible - s.mixed) + fabs(s.dark - s.mixed));
-  const float third = trace * rough_power(trace, 1, 2) +
-                      4 * dark * (1 - dark) * contrast * (m.radius + rough_power(contrast, 1, 2));
-  block[kPointReach * 8 + k] = rough_power(m.mass * second, 1, 2);
-  block[kQuadrupoleReach * 8 + k] = rough_power(m.mass * third, 2, 5);
+  const vf trace = c.xx + c.yy + c.zz;
+  const vf uneven = (c.xx - c.yy) * (c.xx - c.yy) + (c.yy - c.zz) * (c.yy - c.zz) +
+                    (c.zz - c.xx) * (c.zz - c.xx) + (c.xy * c.xy + c.xz * c.xz + c.yz * c.yz) * 6.0f;
+  const vf second = rough_root(uneven) + trace * settings.trace_weight;
+  const vf contrast = settings.softening_contrast;
+  const vf third = trace * (rough_root(trace) * (1 - 2 * settings.radius_weight) + c.radius * settings.radius_weight) +
+                   c.dark_share * (1.0f - c.dark_share) * 4.0f * contrast * (c.radius + rough_root(contrast));
+  rows.row[kPointReach] = rough_root(c.mass * second);
+  rows.row[kQuadrupoleReach] = rough_two_fifths_power(c.mass * third);
+  return rows;
 }
 
 KERNEL sum_cells(ITEMS, GLOBAL const float* sources, u32 stride, u32 count, u32 level, u32 workers,
@@ -91,21 +118,25 @@ KERNEL sum_cells(ITEMS, GLOBAL const float* sources, u32 stride, u32 count, u32 
                  GLOBAL const u32* counters) {
   FOR_ITEMS(worker) {
     if (counters[kBodiesDone] != count) return;
-    const Share share = share_of_level(counters, level, capacity, 8, worker, workers);
-    for (u32 child = share.first; child < share.end; ++child) {
-      GLOBAL float* block = blocks + child / 8 * kBlockFloats;
-      const u32 link = bits_f(block[kLink * 8 + child % 8]);
-      float origin[3] = {0, 0, 0};
-      CellSums sums = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
-      if (link & LEAF_LINK) {
-        GLOBAL const float* bodies = sources + ((link & ~LEAF_LINK) >> 3);
-        UNROLL for (u32 axis = 0; axis < 3; ++axis) origin[axis] = bodies[axis * stride];
-        sums = sum_parts(bodies, stride, (link & 7) + 1, 0, false, origin);
-      } else if (link != 0) {
-        GLOBAL const float* cells = blocks + link;
-        sums = sum_parts(cells, 8, 8, (GLOBAL const Moments*)(cells + kMoments * 8), true, origin);
+    const Share share = share_of_level(counters, level, capacity, 8, LANES, worker, workers);
+    for (u32 child = share.first; child < share.end; child += LANES) {
+      // Sixteen lanes are two blocks; without a second, they do the first twice.
+      const u32 first = child / 8 * kBlockFloats;
+      const u32 second = LANES > 8 && child + 8 < share.end ? first + kBlockFloats : first;
+      const vu32 link = bits_f(load_eights(blocks + kLink * 8, first, second, child));
+      const vu32 is_leaf = 0u - (link >> 31);
+      const vu32 cell_link = link & (is_leaf ^ 0xFFFFFFFFu);
+      CellRows rows = rows_of(
+          sum_parts(sources, stride, ((link << 1) >> 4) & is_leaf, ((link & 7u) + 1u) & is_leaf, false), settings);
+      if (lane_bits_u32(cell_link > 0u) != 0) {
+        // The other lanes must read a finished block too.
+        const vu32 own = choose_u32(cell_link > 0u, cell_link, share.level_end * kBlockFloats);
+        const CellRows from_cells = rows_of(sum_parts(blocks, 8, own, 8u, true), settings);
+        UNROLL for (u32 row = 0; row < kLink; ++row) {
+          rows.row[row] = from_bits_f(choose_u32(cell_link > 0u, bits_f(from_cells.row[row]), bits_f(rows.row[row])));
+        }
       }
-      store_child(block, child % 8, sums, origin, settings);
+      UNROLL for (u32 row = 0; row < kLink; ++row) store_eights(blocks + row * 8, first, second, child, rows.row[row]);
     }
   }
 }

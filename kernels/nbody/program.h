@@ -5,8 +5,8 @@
 #include "kernels/nbody/observe.h"
 #include "kernels/nbody/bodies.h"
 #include "kernels/nbody/tree.h"
-#include "kernels/nbody/moments.h"
 #include "kernels/nbody/interactions.h"
+#include "kernels/nbody/moments.h"
 #include "kernels/nbody/walk.h"
 
 #define KERNELS(X)                                          \

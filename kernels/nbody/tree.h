@@ -61,7 +61,7 @@ KERNEL make_keys(ITEMS, GLOBAL const double* state, u32 stride, double dt, GLOBA
 }
 
 // Writes the sorted bodies as sources, and starts a tree with the root as its only cell.
-KERNEL start_tree(ITEMS, GLOBAL const double* state, u32 stride, u32 count, double mass_unit,
+KERNEL start_tree(ITEMS, GLOBAL const double* state, u32 stride, u32 count, double per_mass_unit,
                   GLOBAL float* sources, GLOBAL BodyRange* ranges, GLOBAL u32* counters) {
   FOR_LANES(i) {
     if (counters[kStalled]) return;
@@ -71,7 +71,7 @@ KERNEL start_tree(ITEMS, GLOBAL const double* state, u32 stride, u32 count, doub
       store_f(PLANE(sources, kHigh + axis) + i, high);
       store_f(PLANE(sources, kLow + axis) + i, to_float(x - to_double(high)));
     }
-    store_f(PLANE(sources, kSourceMass) + i, to_float(load_d(PLANE(state, kMass) + i) * (1 / mass_unit)));
+    store_f(PLANE(sources, kSourceMass) + i, to_float(load_d(PLANE(state, kMass) + i) * per_mass_unit));
     store_f(PLANE(sources, kDarkShare) + i,
             to_float(choose_d(is_dark(load_d(PLANE(state, kTag) + i)), 1.0, 0.0)));
     if (i == 0) {
@@ -88,14 +88,15 @@ typedef struct {
   u32 level_end;    // in blocks
 } Share;
 
-FUNCTION Share share_of_level(GLOBAL const u32* counters, u32 level, u32 capacity, u32 units_per_block,
+// A share is a whole number of `packs` of units.
+FUNCTION Share share_of_level(GLOBAL const u32* counters, u32 level, u32 capacity, u32 units_per_block, u32 pack,
                               u32 worker, u32 workers) {
   u32 start = 0;
   for (u32 k = 0; k < level; ++k) start += counters[kLevelBlocks + k];
   Share share;
   share.level_end = start + counters[kLevelBlocks + level];
   const u32 end = share.level_end > capacity || counters[kStalled] ? 0 : share.level_end * units_per_block;
-  const u32 each = (counters[kLevelBlocks + level] * units_per_block + workers - 1) / workers;
+  const u32 each = (counters[kLevelBlocks + level] * units_per_block + workers * pack - 1) / (workers * pack) * pack;
   share.first = start * units_per_block + worker * each;
   share.end = share.first + each < end ? share.first + each : end;
   return share;
@@ -120,7 +121,7 @@ FUNCTION void find_children(GLOBAL const SortEntry* entries, u32 count, u32* bor
 KERNEL split_cells(ITEMS, GLOBAL const SortEntry* order, u32 level, u32 workers, u32 capacity,
                    GLOBAL BodyRange* ranges, GLOBAL float* blocks, GLOBAL u32* counters) {
   FOR_ITEMS(worker) {
-    const Share share = share_of_level(counters, level, capacity, 1, worker, workers);
+    const Share share = share_of_level(counters, level, capacity, 1, 1, worker, workers);
     u32 settled = 0;
     for (u32 block = share.first; block < share.end; ++block) {
       const BodyRange range = ranges[block];

@@ -94,37 +94,30 @@ enum SourceRow {
 };
 
 // A block holds the eight children of a cell, in rows of eight floats. An empty child has no mass.
-// A child at squared distance D serves as a quadrupole if D >= both its size and its quadrupole
-// reach, and as a point if D >= its point reach too. The reaches scale with the group's tolerance.
+// The reaches are squared distances, for a tolerance of 1, from which a child may serve.
 enum BlockRow {
-  kSize = kSourceRows,
+  kMoments = kSourceRows,  // xx, yy, zz, xy, xz, yz about the centre of mass, for unit mass
+  kRadius = kMoments + 6,  // no body is farther from the centre of mass
   kQuadrupoleReach,
   kPointReach,
-  kLink,     // bits: a block's first float, or LEAF_LINK | first body << 3 | bodies - 1
-  kMoments,  // not rows: one Moments for each child
-  kBlockRows = kMoments + 8,
+  kLink,  // bits: a block's first float, or LEAF_LINK | first body << 3 | bodies - 1, or 0
+  kBlockRows,
   kBlockFloats = 8 * kBlockRows,
 };
 #define LEAF_LINK 0x80000000u
-
-// Second moments about the centre of mass, for unit mass.
-typedef struct ALIGNED(16) {
-  float xx, yy, zz, xy, xz, yz;
-  float mass;
-  float radius;  // no body is farther from the centre of mass
-} Moments;
 
 typedef struct {
   u32 first, count;
 } BodyRange;
 
 typedef struct {
-  Softening softening;
-  double mass_unit;
+  double mass_unit, per_mass_unit;
+  float softenings[4];  // visible, mixed, dark
   // The group's least self-gravity, over the error allowed for one cell.
-  float quadrupole_strictness, point_strictness;
-  float size_factor;  // of a cell's squared radius
-  float least_softening;
+  float quadrupole_strictness, point_strictness, expansion_strictness;
+  float size_factor;  // the least squared distance of a cell that serves, over its squared radius
+  float least_softening, softening_contrast;  // the least, and the greatest less that
+  float trace_weight, group_factor, leaf_factor, radius_weight;
 } TreeSettings;
 
 // How bodies are seen from the Sun, and binned.

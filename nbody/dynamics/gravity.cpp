@@ -73,7 +73,7 @@ class Tree : public Gravity {
 
   void accelerate(Array<double>& state, Array<u32>& counters) override {
     const auto [count, padded, stride] = layout_;
-    device_.run(start_tree_, {padded, 30}, state, stride, count, settings_.mass_unit, sources_, ranges_, counters);
+    device_.run(start_tree_, {padded, 30}, state, stride, count, settings_.per_mass_unit, sources_, ranges_, counters);
     for (u32 level = 0; level < rounds_; ++level) {
       const u32 blocks = expected_blocks(level);
       const u32 workers = workers_for(blocks);

@@ -1,0 +1,5 @@
+add_library(starwake_forces STATIC bench/forces.cpp)
+target_link_libraries(starwake_forces PUBLIC starwake_nbody)
+
+add_executable(starwake-bench bench/main.cpp bench/separation.cpp bench/step.cpp)
+target_link_libraries(starwake-bench PRIVATE starwake_forces starwake_separation)
