@@ -20,8 +20,8 @@ constexpr size_t kSizeLimit = size_t{4} << 30;
 Checkpoint::Checkpoint(Path path, std::string app, std::string digest, Host& host)
     : path_(std::move(path)), app_(std::move(app)), digest_(std::move(digest)), host_(host) {}
 
-std::string Checkpoint::try_restore(const Path& path,
-                                    const std::function<void(const nlohmann::json&)>& restore) const {
+std::string Checkpoint::try_restore(
+    const Path& path, const std::function<void(const nlohmann::json&)>& restore) const {
   try {
     const std::string bytes = read_file(path, kSizeLimit);
     if (!bytes.starts_with(kMagic)) return "it is damaged, or not a checkpoint";
@@ -45,7 +45,8 @@ void Checkpoint::open(const std::function<void(const nlohmann::json&)>& restore)
   // The first spare name is tried even if the given one is free: its owner may have finished.
   for (int spare = 0;; ++spare) {
     const Path path =
-        spare == 0 ? given : Path(fmt::format("{}.{}-{}", given.string(), digest_.substr(0, 8), spare));
+        spare == 0 ? given
+                   : Path(fmt::format("{}.{}-{}", given.string(), digest_.substr(0, 8), spare));
     std::error_code ignored;
     if (!std::filesystem::exists(path, ignored)) {
       path_ = free_name.value_or(path);

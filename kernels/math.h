@@ -37,7 +37,8 @@ FUNCTION vd portable_exp(vd x) {
 // sum + 2^x, for the inner loops of long sums. The term is good to 1.5e-14, with errors of either
 // sign. It is 0 for x < -1022.5, and x must be below 1023.
 FUNCTION vd add_exp2(vd sum, vd x) {
-  const vd bounded = max_d(-1023.0, x);
+  // Raises x to about -1023 on the integer units, which have time to spare.
+  const vd bounded = from_bits_d(min_high_half(bits_d(x), 0xC08FF800u));
   const vd rounded = bounded + EXPONENT_ROUNDER;
   const vd r = bounded - (rounded - EXPONENT_ROUNDER);
   vd p = fma(r, 1.0205905413765595e-07, 1.325964524488711e-06);
@@ -50,6 +51,30 @@ FUNCTION vd add_exp2(vd sum, vd x) {
   p = fma(p, r, 0.6931471805599462);
   p = fma(p, r, 1.0000000000000135);
   return fma(p, rounded_power_of_two(rounded), sum);
+}
+
+// For any positive x, x * seed^2 lies in [0.75, 0.84375]; polynomials on that range correct it.
+FUNCTION vf reciprocal_root_seed(vf x) { return from_bits_f(0x5F200000u - (bits_f(x) >> 1)); }
+
+// x^(-1/2) to 1.7e-5. GPUs do not round their own single-precision roots and quotients exactly.
+FUNCTION vf quick_reciprocal_root(vf x) {
+  const vf seed = reciprocal_root_seed(x);
+  const vf h = x * seed * seed;
+  return seed * fma(fma(h, 0.662733996f, -1.76026032f), h, 2.10208902f);
+}
+
+// The same to rounding.
+FUNCTION vf precise_reciprocal_root(vf x) {
+  const vf y = quick_reciprocal_root(x);
+  return fma(y * 0.5f, fma_negated(x * y, y, 1.0f), y);
+}
+
+// The root of 0, or of a number within a float's range, to 3e-14 at worst and 2e-15 on average.
+// On a GPU it has half the double-precision operations of sqrt, and no branch.
+FUNCTION vd quick_sqrt(vd x) {
+  const vd y = to_double(precise_reciprocal_root(to_float(x)));
+  const vd root = x * y;
+  return fma(fma_negated(root, root, x), y * 0.5, root);
 }
 
 // The logarithm of a positive, normal, finite x, plus `twos` times ln 2.

@@ -44,15 +44,18 @@ void for_each_column(const Body& body, const BodiesFormat& format, const Column&
 
 std::string header_of(const Bodies& bodies, const BodiesFormat& format) {
   const int has_sky = has_sky_columns(format.layout) ? 1 : 0;
-  const bool is_old = format.layout == BodiesLayout::kOldCartesian || format.layout == BodiesLayout::kOldLbrCartesian;
+  const bool is_old = format.layout == BodiesLayout::kOldCartesian ||
+                      format.layout == BodiesLayout::kOldLbrCartesian;
   const auto [x, v] = centre_of_mass(bodies);
   std::string text = format.is_tagged ? "<bodies>\n" : "";
   text += is_old ? fmt::format("cartesian    = {}\nlbr & xyz    = {}\n", 1 - has_sky, has_sky)
                  : fmt::format("simple_output = {}\n", 1 - has_sky);
   text += fmt::format(
-      "hasMilkyway  = {:d}\ncenterOfMass = {:f}, {:f}, {:f},   centerOfMomentum = {:f}, {:f}, {:f},\n# ignore \t id",
+      "hasMilkyway  = {:d}\ncenterOfMass = {:f}, {:f}, {:f},   centerOfMomentum = {:f}, {:f}, "
+      "{:f},\n# ignore \t id",
       format.has_galaxy, x.x, x.y, x.z, v.x, v.y, v.z);
-  for_each_column({}, format, [&](const char* name, double) { text += fmt::format(" {:>22}", name); });
+  for_each_column({}, format,
+                  [&](const char* name, double) { text += fmt::format(" {:>22}", name); });
   return text + "\n";
 }
 
@@ -108,15 +111,19 @@ Bodies parse_bodies(const std::string& name, std::string_view text) {
       continue;
     }
     if (table.fields()[0] == "</bodies>" || (bodies.empty() && table.is_heading())) continue;
-    if (header.is_present && !header.has_xyz) throw table.error("this layout has no x, y and z; write it again with -x or -b");
+    if (header.is_present && !header.has_xyz)
+      throw table.error("this layout has no x, y and z; write it again with -x or -b");
     if (!header.is_present && table.fields().size() != 9) {
-      throw table.error("a body needs nine numbers (type id x y z vx vy vz mass), not {}", table.fields().size());
+      throw table.error("a body needs nine numbers (type id x y z vx vy vz mass), not {}",
+                        table.fields().size());
     }
-    if (bodies.size() == kMostBodies) throw table.error("there are more than {} bodies", kMostBodies);
+    if (bodies.size() == kMostBodies)
+      throw table.error("there are more than {} bodies", kMostBodies);
     const auto type = table.integer(0, "the type", header.is_present ? 0 : -1, 1);
     if (!header.is_present && type == 0) {
       throw table.error(
-          "the type must be 1 (visible) or -1 (dark), not 0; if this came from a bodies file, where 0 is visible, "
+          "the type must be 1 (visible) or -1 (dark), not 0; if this came from a bodies file, "
+          "where 0 is visible, "
           "keep its header lines");
     }
     const size_t v = header.has_lbr ? 8 : 5;
@@ -131,6 +138,8 @@ Bodies parse_bodies(const std::string& name, std::string_view text) {
   return bodies;
 }
 
-Bodies read_bodies(const Path& path) { return parse_bodies(path, read_text(path, size_t{8} << 30)); }
+Bodies read_bodies(const Path& path) {
+  return parse_bodies(path, read_text(path, size_t{8} << 30));
+}
 
 }  // namespace starwake::nbody

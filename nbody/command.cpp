@@ -25,8 +25,8 @@ Json score_json(const Score& score, double total, const Terms& terms) {
 }
 
 Json histogram_json(const Histogram& histogram, bool long_rows) {
-  constexpr const char* kNames[kStatistics] = {"beta_dispersion", "velocity_dispersion", "velocity", "beta",
-                                               "distance",        "pm_dec",              "pm_ra"};
+  constexpr const char* kNames[kStatistics] = {
+      "beta_dispersion", "velocity_dispersion", "velocity", "beta", "distance", "pm_dec", "pm_ra"};
   Json columns = {{"n", histogram.count}, {"mass_per_particle", histogram.body_mass}};
   const auto add = [&](const std::string& name, Measurement measurement) {
     columns[name].push_back(measurement.value);
@@ -38,7 +38,8 @@ Json histogram_json(const Histogram& histogram, bool long_rows) {
     columns["lambda_centre"].push_back(row.lambda);
     columns["beta_centre"].push_back(row.beta);
     add("fraction", row.fraction);
-    for (int s = 0; s < (long_rows ? kStatistics : kMeanVelocity); ++s) add(kNames[s], row.statistics[s]);
+    for (int s = 0; s < (long_rows ? kStatistics : kMeanVelocity); ++s)
+      add(kNames[s], row.statistics[s]);
   }
   return columns;
 }
@@ -54,12 +55,14 @@ class Command {
   }
 
   int run() {
-    for (const std::string& name : {options_.app.result_file, options_.histogram_file, options_.bodies_file}) {
+    for (const std::string& name :
+         {options_.app.result_file, options_.histogram_file, options_.bodies_file}) {
       if (!name.empty()) check_writable(session_.resolve(name));
     }
     try {
       if (options_.comparison) return compare(*options_.comparison);
-      if (options_.script_file.empty()) throw ExitError(kNothingToDo, "a script is needed; give it with -f");
+      if (options_.script_file.empty())
+        throw ExitError(kNothingToDo, "a script is needed; give it with -f");
       return options_.only_verifies ? verify() : simulate();
     } catch (const HistogramError& error) {
       throw ExitError(kBadHistogram, error.what());
@@ -91,10 +94,14 @@ class Command {
     if (options_.data_file.empty()) throw Error("a comparison needs the data; give them with -h");
     Histogram data = read(options_.data_file);
     const Histogram model = read(comparison.model_file);
-    if (!model.ranges.empty() && (comparison.is_of_196 || model.ranges_are_from_script)) data.ranges = model.ranges;
+    if (!model.ranges.empty() && (comparison.is_of_196 || model.ranges_are_from_script))
+      data.ranges = model.ranges;
     const Scorer scorer = as_histogram_error([&] {
-      if (!model.simulated) throw Error("{}: a model needs the key totalSimulated, its number of visible bodies", model.name);
-      if (comparison.terms[kMomentumTerm] && !model.momentum) throw Error("{}: the key L is missing", model.name);
+      if (!model.simulated)
+        throw Error("{}: a model needs the key totalSimulated, its number of visible bodies",
+                    model.name);
+      if (comparison.terms[kMomentumTerm] && !model.momentum)
+        throw Error("{}: the key L is missing", model.name);
       return Scorer(std::move(data), model, comparison.terms, ShapeMethod::kEmd);
     });
     const Score score = scorer.score(model);
@@ -104,15 +111,18 @@ class Command {
   }
 
   bool wants_histogram() const {
-    return !options_.data_file.empty() || !options_.histogram_file.empty() || options_.prints_histogram;
+    return !options_.data_file.empty() || !options_.histogram_file.empty() ||
+           options_.prints_histogram;
   }
 
   ScriptResult evaluate(Need grid) {
     std::optional<Histogram> data;
     if (!options_.data_file.empty()) data = read(options_.data_file);
     const auto check = [&](const Workunit& workunit) {
-      if (data) scorer_ = as_histogram_error([&] { return scorer_for(workunit, std::move(*data)); });
-      if (workunit.writes_initial_state || workunit.snapshot_period > 0) check_writable("initial.out");
+      if (data)
+        scorer_ = as_histogram_error([&] { return scorer_for(workunit, std::move(*data)); });
+      if (workunit.writes_initial_state || workunit.snapshot_period > 0)
+        check_writable("initial.out");
     };
     const bool has_given_bodies = !options_.given_bodies_file.empty();
     ScriptResult result;
@@ -120,12 +130,16 @@ class Command {
       const lua::Trust trust = session_.is_volunteer()        ? lua::Trust::kNone
                                : options_.has_debug_libraries ? lua::Trust::kAll
                                                               : lua::Trust::kFiles;
-      const Script script{options_.script_file, read_text(session_.resolve(options_.script_file), kScriptSizeLimit),
-                          options_.script_arguments, {trust, seed_, options_.reseed},
-                          [this](const std::string& name) { return session_.resolve_untrusted(name); }};
+      const Script script{
+          options_.script_file,
+          read_text(session_.resolve(options_.script_file), kScriptSizeLimit),
+          options_.script_arguments,
+          {trust, seed_, options_.reseed},
+          [this](const std::string& name) { return session_.resolve_untrusted(name); }};
       digest_.add(script.source);
       for (const std::string& argument : script.arguments) digest_.add(argument);
-      result = evaluate_script(script, grid, has_given_bodies ? Need::kNo : Need::kYes, session_, check);
+      result =
+          evaluate_script(script, grid, has_given_bodies ? Need::kNo : Need::kYes, session_, check);
     } catch (const HistogramError&) {
       throw;
     } catch (const ScriptedFieldError&) {
@@ -157,13 +171,16 @@ class Command {
   }
 
   void write_bodies_file(const Path& path, const Workunit& workunit, const Bodies& bodies) const {
-    if (!std::ranges::all_of(bodies, [](const Body& b) { return is_finite(b.position) && is_finite(b.velocity); })) {
-      throw Error("the bodies' motion is no longer finite; check the potential's values and the timestep");
+    if (!std::ranges::all_of(
+            bodies, [](const Body& b) { return is_finite(b.position) && is_finite(b.velocity); })) {
+      throw Error(
+          "the bodies' motion is no longer finite; check the potential's values and the timestep");
     }
     write_bodies(path, bodies,
-                 {options_.layout.value_or(workunit.simple_output ? BodiesLayout::kSimple : BodiesLayout::kFull),
-                  viewpoint_of(workunit.observing, workunit.grid.value_or(Grid())), workunit.grid.has_value(),
-                  workunit.has_galaxy, session_.is_volunteer()});
+                 {options_.layout.value_or(workunit.simple_output ? BodiesLayout::kSimple
+                                                                  : BodiesLayout::kFull),
+                  viewpoint_of(workunit.observing, workunit.grid.value_or(Grid())),
+                  workunit.grid.has_value(), workunit.has_galaxy, session_.is_volunteer()});
   }
 
   Request request_for(const Workunit& workunit) {
@@ -181,36 +198,46 @@ class Command {
   }
 
   int simulate() {
-    if (!wants_histogram() && options_.bodies_file.empty() && !options_.prints_time && options_.app.result_file.empty()) {
-      throw ExitError(kNothingToDo, "no output was asked for; give at least one of -h, -z, -o, -m, -t and --result");
+    if (!wants_histogram() && options_.bodies_file.empty() && !options_.prints_time &&
+        options_.app.result_file.empty()) {
+      throw ExitError(
+          kNothingToDo,
+          "no output was asked for; give at least one of -h, -z, -o, -m, -t and --result");
     }
     auto [workunit, bodies] = evaluate(wants_histogram() ? Need::kYes : Need::kNo);
     Run run(workunit, std::move(bodies), request_for(workunit), session_);
 
     // A checkpoint holds the best step's bodies only if they are wanted.
-    const bool holds_best_bodies = scorer_ && workunit.window_start && !options_.bodies_file.empty();
+    const bool holds_best_bodies =
+        scorer_ && workunit.window_start && !options_.bodies_file.empty();
     Checkpoint checkpoint(options_.app.checkpoint_file, "nbody",
-                          Digest(digest_).add(holds_best_bodies ? "with bodies" : "").hex(), session_);
-    if (!options_.app.ignore_checkpoint) checkpoint.open([&](const nlohmann::json& saved) { run.restore(saved); });
+                          Digest(digest_).add(holds_best_bodies ? "with bodies" : "").hex(),
+                          session_);
+    if (!options_.app.ignore_checkpoint)
+      checkpoint.open([&](const nlohmann::json& saved) { run.restore(saved); });
     const std::function<void()> save = [&] { checkpoint.save(run.saved()); };
     run.keeps_final_state = options_.keeps_checkpoint && options_.app.checkpoint_interval >= 0;
 
     const double setup_seconds = watch_.seconds();
-    const DeviceInfo used = run_on_device(options_.app.compute, run.remaining_flops(), session_, [&](Device& device) {
-      run.finish(device, options_.app.saves_on(device.info()) ? save : nullptr);
-    });
-    if (options_.prints_time) fmt::print("<run_time> {:f} </run_time>\n", watch_.seconds() - setup_seconds);
+    const DeviceInfo used =
+        run_on_device(options_.app.compute, run.remaining_flops(), session_, [&](Device& device) {
+          run.finish(device, options_.app.saves_on(device.info()) ? save : nullptr);
+        });
+    if (options_.prints_time)
+      fmt::print("<run_time> {:f} </run_time>\n", watch_.seconds() - setup_seconds);
     if (run.keeps_final_state) save();
     if (options_.app.verbose) {
-      session_.note(fmt::format("{} steps of {} bodies in {:.3f} s, after {:.3f} s of set-up, on {}", workunit.steps,
-                                run.body_count(), watch_.seconds() - setup_seconds, setup_seconds, used.description()));
+      session_.note(fmt::format(
+          "{} steps of {} bodies in {:.3f} s, after {:.3f} s of set-up, on {}", workunit.steps,
+          run.body_count(), watch_.seconds() - setup_seconds, setup_seconds, used.description()));
     }
     write_outputs(workunit, run, used, setup_seconds);
     if (!options_.keeps_checkpoint) checkpoint.remove();
     return 0;
   }
 
-  void write_outputs(const Workunit& workunit, const Run& run, const DeviceInfo& used, double setup_seconds) {
+  void write_outputs(const Workunit& workunit, const Run& run, const DeviceInfo& used,
+                     double setup_seconds) {
     const Outcome& outcome = run.outcome();
     const bool long_rows = workunit.has_long_rows();
     Json results = {{"script_arguments", options_.script_arguments},
@@ -221,20 +248,24 @@ class Command {
                     {"reported_step", outcome.step},
                     {"reported_time", static_cast<double>(outcome.step) * workunit.physics.dt}};
     if (!options_.app.result_file.empty()) {
-      if (scorer_) results.update(score_json(outcome.score, outcome.score.clamped(), scorer_->terms()));
+      if (scorer_)
+        results.update(score_json(outcome.score, outcome.score.clamped(), scorer_->terms()));
       if (wants_histogram()) results["model"] = histogram_json(outcome.histogram, long_rows);
       if (scorer_) results["data"] = histogram_json(scorer_->data(), long_rows);
     }
     write_result(used, setup_seconds, results);
-    if (!options_.bodies_file.empty()) write_bodies_file(session_.resolve(options_.bodies_file), workunit, outcome.bodies);
+    if (!options_.bodies_file.empty())
+      write_bodies_file(session_.resolve(options_.bodies_file), workunit, outcome.bodies);
     if (!options_.histogram_file.empty()) {
-      const std::array provenance = {fmt::format("Program = {} {}", kProgram, version()),
-                                     fmt::format("Script = {}", options_.script_file),
-                                     fmt::format("Arguments = {}", fmt::join(options_.script_arguments, " ")),
-                                     fmt::format("Seed = {}, reseed = {}", seed_, options_.reseed)};
+      const std::array provenance = {
+          fmt::format("Program = {} {}", kProgram, version()),
+          fmt::format("Script = {}", options_.script_file),
+          fmt::format("Arguments = {}", fmt::join(options_.script_arguments, " ")),
+          fmt::format("Seed = {}, reseed = {}", seed_, options_.reseed)};
       std::string rows = histogram_text(outcome.histogram, long_rows);
       if (session_.is_volunteer()) rows = "<histogram>\n" + rows + "</histogram>\n";
-      write_file(session_.resolve(options_.histogram_file), histogram_header(workunit, run, provenance) + rows);
+      write_file(session_.resolve(options_.histogram_file),
+                 histogram_header(workunit, run, provenance) + rows);
     }
     if (options_.prints_histogram) session_.report(histogram_text(run.last_histogram(), long_rows));
     if (scorer_) session_.report(result_tags(outcome.score, scorer_->terms()));
@@ -243,7 +274,8 @@ class Command {
   void write_result(const DeviceInfo& used, double setup_seconds, const Json& results) const {
     if (options_.app.result_file.empty()) return;
     write_result_file(session_.resolve(options_.app.result_file),
-                      {"nbody", digest_.hex(), words_, seed_, used, setup_seconds, watch_.seconds() - setup_seconds},
+                      {"nbody", digest_.hex(), words_, seed_, used, setup_seconds,
+                       watch_.seconds() - setup_seconds},
                       results);
   }
 

@@ -3,5 +3,7 @@
 int main(int argc, char** argv) {
   using namespace starwake;
   const auto session = terminal_session(nbody::kProgram);
-  return run_session(*session, [&] { return nbody::run_command({argv + 1, argv + argc}, *session); });
+  return run_session(*session, [&] {
+    return nbody::run_command({argv + 1, argv + argc}, *session);
+  });
 }

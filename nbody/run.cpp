@@ -47,9 +47,11 @@ Run::Run(const Workunit& workunit, Bodies bodies, Request request, Host& host)
 }
 
 double Run::remaining_flops() const {
-  const auto steps = static_cast<double>((workunit_.calibration_runs - pass_ + 1) * workunit_.steps - state_.step);
+  const auto steps =
+      static_cast<double>((workunit_.calibration_runs - pass_ + 1) * workunit_.steps - state_.step);
   // A Lua potential keeps the host busy, whatever the device.
-  return physics_.scripted_field ? 0 : steps * estimated_flops_per_step(physics_.gravity, body_count_);
+  return physics_.scripted_field ? 0
+                                 : steps * estimated_flops_per_step(physics_.gravity, body_count_);
 }
 
 void Run::finish(Device& device, const std::function<void()>& save) {
@@ -63,14 +65,16 @@ void Run::finish(Device& device, const std::function<void()>& save) {
 
 bool Run::is_in_window(u64 step) const {
   return request_.scorer != nullptr && workunit_.window_start && step > 0 &&
-         static_cast<double>(step) / static_cast<double>(workunit_.steps) >= *workunit_.window_start;
+         static_cast<double>(step) / static_cast<double>(workunit_.steps) >=
+             *workunit_.window_start;
 }
 
 // No later than the next step that is scored or written.
 u64 Run::next_stop(u64 step) const {
   u64 stop = workunit_.steps;
   if (is_in_window(stop)) {
-    const double first = std::floor(std::max(0.0, workunit_.window_start.value_or(1)) * static_cast<double>(stop));
+    const double first =
+        std::floor(std::max(0.0, workunit_.window_start.value_or(1)) * static_cast<double>(stop));
     stop = std::max(step + 1, static_cast<u64>(first));
   }
   if (const u64 period = workunit_.snapshot_period; period > 0 && request_.snapshot) {
@@ -83,8 +87,10 @@ void Run::take_snapshots(Simulation& simulation) const {
   if (!request_.snapshot) return;
   const u64 step = simulation.step();
   const u64 period = workunit_.snapshot_period;
-  if (step == 0 && workunit_.writes_initial_state) request_.snapshot(std::nullopt, simulation.bodies());
-  if (period > 0 && step < workunit_.steps && (step + 1) % period == 0) request_.snapshot(step, simulation.bodies());
+  if (step == 0 && workunit_.writes_initial_state)
+    request_.snapshot(std::nullopt, simulation.bodies());
+  if (period > 0 && step < workunit_.steps && (step + 1) % period == 0)
+    request_.snapshot(step, simulation.bodies());
 }
 
 // Scoring a step twice, as a resumed run may, changes nothing.
@@ -95,9 +101,11 @@ void Run::record(Simulation& simulation, Observer* observer) {
   Outcome now;
   now.step = step;
   if (observer != nullptr) now.histogram = observer->observe(simulation, workunit_.has_long_rows());
-  if (request_.scorer != nullptr) now.score = request_.scorer->score_run(now.histogram, body_count_);
+  if (request_.scorer != nullptr)
+    now.score = request_.scorer->score_run(now.histogram, body_count_);
   if (is_last && request_.wants_last_histogram) last_histogram_ = now.histogram;
-  now.is_best = is_in_window(step) && now.score.clamped() < (outcome_.is_best ? outcome_.score.clamped() : kWorstScore);
+  now.is_best = is_in_window(step) &&
+                now.score.clamped() < (outcome_.is_best ? outcome_.score.clamped() : kWorstScore);
   if (!now.is_best && (outcome_.is_best || !is_last)) return;
   if (request_.wants_bodies) {
     outcome_ = {};
@@ -121,10 +129,12 @@ void Run::run_pass(Device& device, const std::function<void()>& save) {
   std::optional<Observer> observer;
   if (request_.wants_histogram) {
     const bool scores_momentum = request_.scorer != nullptr && workunit_.terms[kMomentumTerm];
-    observer.emplace(device, simulation.layout(), workunit_.observing, workunit_.grid.value(), visible_,
-                     scores_momentum ? std::optional(request_.scorer->data().ranges) : std::nullopt);
+    observer.emplace(
+        device, simulation.layout(), workunit_.observing, workunit_.grid.value(), visible_,
+        scores_momentum ? std::optional(request_.scorer->data().ranges) : std::nullopt);
   }
-  const auto all_steps = static_cast<double>(std::max<u64>(1, (workunit_.calibration_runs + 1) * workunit_.steps));
+  const auto all_steps =
+      static_cast<double>(std::max<u64>(1, (workunit_.calibration_runs + 1) * workunit_.steps));
   try {
     for (;; simulation.advance_towards(next_stop(simulation.step()))) {
       take_snapshots(simulation);
@@ -141,7 +151,8 @@ void Run::run_pass(Device& device, const std::function<void()>& save) {
 }
 
 nlohmann::json Run::saved() const {
-  nlohmann::json saved = {{"pass", pass_}, {"step", state_.step}, {"evaluations", state_.evaluations}};
+  nlohmann::json saved = {
+      {"pass", pass_}, {"step", state_.step}, {"evaluations", state_.evaluations}};
   pack(saved["clock_origin"], std::vector{physics_.clock_origin});
   pack(saved["cloud"], std::vector{state_.cloud});
   pack(saved["planes"], state_.planes);
@@ -151,29 +162,37 @@ nlohmann::json Run::saved() const {
   pack(best["score"], std::vector{outcome_.score});
   pack(best["count"], std::vector{outcome_.histogram.count});
   pack(best["rows"], outcome_.histogram.rows);
-  if (outcome_.histogram.momentum) pack(best["momentum"], std::vector{*outcome_.histogram.momentum});
+  if (outcome_.histogram.momentum)
+    pack(best["momentum"], std::vector{*outcome_.histogram.momentum});
   if (request_.wants_bodies) pack(best["planes"], initial_state(outcome_.bodies, {}).planes);
   return saved;
 }
 
 void Run::restore(const nlohmann::json& saved) {
-  SimulationState state{saved.at("step"), unpacked<Phase>(saved.at("cloud"), 1)[0], saved.at("evaluations"),
-                        unpacked_planes(saved.at("planes"), body_count_)};
+  SimulationState state{saved.at("step"), unpacked<Phase>(saved.at("cloud"), 1)[0],
+                        saved.at("evaluations"), unpacked_planes(saved.at("planes"), body_count_)};
   const int pass = saved.at("pass");
   const double clock_origin = unpacked<double>(saved.at("clock_origin"), 1)[0];
-  if (state.step > workunit_.steps || pass < 0 || pass > workunit_.calibration_runs) throw Error("it is past the end");
+  if (state.step > workunit_.steps || pass < 0 || pass > workunit_.calibration_runs)
+    throw Error("it is past the end");
   Outcome outcome;
   if (saved.contains("best") && workunit_.grid) {
     const nlohmann::json& best = saved.at("best");
-    outcome = {best.at("step"), true, unpacked<Score>(best.at("score"), 1)[0], empty_histogram(*workunit_.grid), {}};
+    outcome = {best.at("step"),
+               true,
+               unpacked<Score>(best.at("score"), 1)[0],
+               empty_histogram(*workunit_.grid),
+               {}};
     Histogram& histogram = outcome.histogram;
     histogram.count = unpacked<double>(best.at("count"), 1)[0];
     histogram.body_mass = visible_.mass;
     histogram.simulated = static_cast<double>(visible_.count);
     histogram.rows = unpacked<Row>(best.at("rows"), histogram.rows.size());
     histogram.momentum.reset();
-    if (best.contains("momentum")) histogram.momentum = unpacked<AngularMomentum>(best.at("momentum"), 1)[0];
-    if (request_.wants_bodies) outcome.bodies = bodies_of({0, {}, 0, unpacked_planes(best.at("planes"), body_count_)});
+    if (best.contains("momentum"))
+      histogram.momentum = unpacked<AngularMomentum>(best.at("momentum"), 1)[0];
+    if (request_.wants_bodies)
+      outcome.bodies = bodies_of({0, {}, 0, unpacked_planes(best.at("planes"), body_count_)});
   }
   state_ = std::move(state);
   outcome_ = std::move(outcome);

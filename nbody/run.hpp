@@ -17,7 +17,8 @@ struct Request {
   std::function<void(std::optional<u64> step, const Bodies&)> snapshot;
 };
 
-// The best scored step, or the last step if none was recorded. Only what was asked for is filled in.
+// The best scored step, or the last step if none was recorded. Only what was asked for is filled
+// in.
 struct Outcome {
   u64 step = 0;
   bool is_best = false;

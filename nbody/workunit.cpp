@@ -13,9 +13,12 @@ Scorer scorer_for(const Workunit& workunit, Histogram data) {
 
 void add_to_digest(Digest& digest, const Workunit& workunit, const Bodies& bodies) {
   const Physics& p = workunit.physics;
-  const std::array settings = {p.dt, static_cast<double>(workunit.steps), p.gravity.theta, p.clock_origin, p.cloud.coulomb};
+  const std::array settings = {p.dt, static_cast<double>(workunit.steps), p.gravity.theta,
+                               p.clock_origin, p.cloud.coulomb};
   digest.add_values(settings.data(), settings.size()).add_values(&p.gravity.softening, 1);
-  digest.add_values(&p.galaxy.components(), 1).add_values(&p.cloud.body, 1).add_values(&p.cloud_start, 1);
+  digest.add_values(&p.galaxy.components(), 1)
+      .add_values(&p.cloud.body, 1)
+      .add_values(&p.cloud_start, 1);
   // In pieces, and without the padding of a Body.
   std::vector<double> values;
   for (const auto& [x, v, mass, id, dark] : bodies) {

@@ -2,7 +2,7 @@ starwake_add_program(separation_kernels kernels/separation/program.h kernels/sep
 
 add_library(starwake_separation STATIC
   evaluator.cpp gauss_rule.cpp input.cpp integrator.cpp legacy_format.cpp lua_format.cpp measure.cpp
-  model.cpp options.cpp planner.cpp report.cpp $<TARGET_OBJECTS:separation_kernels>)
+  model.cpp options.cpp planner.cpp report.cpp star_rules.cpp $<TARGET_OBJECTS:separation_kernels>)
 target_link_libraries(starwake_separation PUBLIC starwake_common)
 
 add_executable(starwake-separation command.cpp main.cpp)

@@ -28,16 +28,27 @@ struct Job {
 
 std::string digest_of(const Job& job, Method method) {
   const Model& m = job.model;
-  std::vector<double> settings = {1.0 * m.stripe, 1.0 * m.convolution_nodes, m.modfit ? 1.0 : 0.0,
-                                  m.power_law ? 1.0 : 0.0, method == Method::kFast ? 1.0 : 0.0,
-                                  m.sun_distance, m.halo_radius, m.inner_power, m.outer_power, m.a, m.b, m.c};
+  std::vector<double> settings = {1.0 * m.stripe,
+                                  1.0 * m.convolution_nodes,
+                                  m.modfit ? 1.0 : 0.0,
+                                  m.power_law ? 1.0 : 0.0,
+                                  method == Method::kFast ? 1.0 : 0.0,
+                                  m.sun_distance,
+                                  m.halo_radius,
+                                  m.inner_power,
+                                  m.outer_power,
+                                  m.a,
+                                  m.b,
+                                  m.c};
   for (const Box& box : m.boxes) {
     for (const Axis& axis : {box.magnitude, box.mu, box.nu}) {
       settings.insert(settings.end(), {axis.min, axis.max, 1.0 * axis.steps});
     }
   }
   Digest digest;
-  const auto add = [&](const std::vector<double>& values) { digest.add_values(values.data(), values.size()); };
+  const auto add = [&](const std::vector<double>& values) {
+    digest.add_values(values.data(), values.size());
+  };
   add(settings);
   add(job.stars.l);
   add(job.stars.b);
@@ -60,13 +71,15 @@ Job read_job(const Options& options, Session& session) {
                              : work_units(file, options.fit_values);
   job.announced_units = job.units.size();
   const bool uses_file_values = !has_candidates && options.fit_values.empty();
-  job.values_per_unit = uses_file_values ? file.flag_count.value_or(0) : Parameters::count_for(streams);
+  job.values_per_unit =
+      uses_file_values ? file.flag_count.value_or(0) : Parameters::count_for(streams);
   for (size_t i = 0; i < job.units.size(); ++i) {
     try {
       validate(job.units[i]);
     } catch (const Error& error) {
       job.refusal = fmt::format(
-          "{}: {}", uses_file_values ? input.parameter_file : fmt::format("work unit {}", i + 1), error.what());
+          "{}: {}", uses_file_values ? input.parameter_file : fmt::format("work unit {}", i + 1),
+          error.what());
       job.units.resize(i);
     }
   }
@@ -84,7 +97,8 @@ class Bundle {
         options_(options),
         session_(session),
         checkpoint_(options.app.checkpoint_file, "separation", job.digest, session) {
-    if (!options.app.ignore_checkpoint) checkpoint_.open([this](const auto& state) { restore(state); });
+    if (!options.app.ignore_checkpoint)
+      checkpoint_.open([this](const auto& state) { restore(state); });
   }
 
   const std::vector<Result>& results() const { return results_; }
@@ -133,7 +147,8 @@ class Bundle {
     std::vector<double> values(finished * (2 * components + 1));
     unpack_bytes(state.at("results"), values.data(), values.size() * sizeof(double));
     for (const double* at = values.data(); results_.size() < finished; at += 2 * components + 1) {
-      results_.push_back({{at, at + components}, {at + components, at + 2 * components}, at[2 * components]});
+      results_.push_back(
+          {{at, at + components}, {at + components, at + 2 * components}, at[2 * components]});
     }
   }
 
@@ -145,8 +160,9 @@ class Bundle {
 };
 
 // The files describe the last work unit. Returns the summaries of all.
-std::string write_star_files(Evaluator& evaluator, const Job& job, const std::vector<Result>& results,
-                             const Options& options, u32 seed, Session& session) {
+std::string write_star_files(Evaluator& evaluator, const Job& job,
+                             const std::vector<Result>& results, const Options& options, u32 seed,
+                             Session& session) {
   const bool assigns = !options.assignment_file.empty();
   if (!assigns && options.membership_file.empty()) return "";
   Random random(seed);
@@ -155,11 +171,13 @@ std::string write_star_files(Evaluator& evaluator, const Job& job, const std::ve
   std::string summaries;
   for (size_t i = assigns ? 0 : results.size() - 1; i < results.size(); ++i) {
     memberships = evaluator.memberships(job.units[i], results[i]);
-    if (assigns) assignment = assign_stars(job.model, job.units[i], results[i], memberships, random);
+    if (assigns)
+      assignment = assign_stars(job.model, job.units[i], results[i], memberships, random);
     summaries += assignment.summary;
   }
   if (assigns) {
-    write_file(session.resolve(options.assignment_file), assignment_table(job.model, job.stars, assignment));
+    write_file(session.resolve(options.assignment_file),
+               assignment_table(job.model, job.stars, assignment));
   }
   if (!options.membership_file.empty()) {
     write_file(session.resolve(options.membership_file),
@@ -172,26 +190,28 @@ Json results_json(const Job& job, const std::vector<Result>& results) {
   Json units = Json::array();
   for (size_t i = 0; i < results.size(); ++i) {
     const Result& r = results[i];
-    units.push_back({{"parameters", job.units[i].values()},
-                     {"background_integral", r.integrals[0]},
-                     {"stream_integrals", std::vector(r.integrals.begin() + 1, r.integrals.end())},
-                     {"background_likelihood", r.likelihoods[0]},
-                     {"stream_likelihoods", std::vector(r.likelihoods.begin() + 1, r.likelihoods.end())},
-                     {"likelihood", r.total}});
+    units.push_back(
+        {{"parameters", job.units[i].values()},
+         {"background_integral", r.integrals[0]},
+         {"stream_integrals", std::vector(r.integrals.begin() + 1, r.integrals.end())},
+         {"background_likelihood", r.likelihoods[0]},
+         {"stream_likelihoods", std::vector(r.likelihoods.begin() + 1, r.likelihoods.end())},
+         {"likelihood", r.total}});
   }
   return {{"work_units", std::move(units)}};
 }
 
 void report_tags(const Job& job, const std::vector<Result>& results, Session& session) {
-  const size_t shown = session.is_volunteer() ? std::min(results.size(), kMostVolunteerTags) : results.size();
+  const size_t shown =
+      session.is_volunteer() ? std::min(results.size(), kMostVolunteerTags) : results.size();
   for (size_t i = 0; i < shown; ++i) {
     if (results[i].total != kFailedLikelihood) continue;
     session.note(fmt::format("work unit {} scores -999 because {}", i + 1,
                              failure_cause(job.model, job.stars, job.units[i], results[i])));
   }
-  std::string tags =
-      fmt::format("<number_WUs> {} </number_WUs>\n<number_params_per_WU> {} </number_params_per_WU>\n",
-                  job.announced_units, job.values_per_unit);
+  std::string tags = fmt::format(
+      "<number_WUs> {} </number_WUs>\n<number_params_per_WU> {} </number_params_per_WU>\n",
+      job.announced_units, job.values_per_unit);
   for (size_t i = 0; i < shown; ++i) tags += result_tags(results[i], i);
   session.report(tags);
 }
@@ -215,8 +235,9 @@ int run_command(Words words, Session& session) {
   Bundle bundle(job, options, session);
   const double setup_seconds = watch.seconds();
 
-  const double flops = static_cast<double>(job.units.size() - bundle.results().size()) *
-                       Evaluator::estimated_flops(job.model, job.stars.size(), job.streams(), options.input.method);
+  const double flops =
+      static_cast<double>(job.units.size() - bundle.results().size()) *
+      Evaluator::estimated_flops(job.model, job.stars.size(), job.streams(), options.input.method);
   std::string summaries;
   const DeviceInfo used = run_on_device(options.app.compute, flops, session, [&](Device& device) {
     Evaluator evaluator(device, job.model, job.stars, options.input.method);
@@ -226,10 +247,12 @@ int run_command(Words words, Session& session) {
   const std::vector<Result>& results = bundle.results();
 
   fmt::print("{}", summaries);
-  if (options.app.verbose) session.note(fmt::format("{:.3f} s on {}", watch.seconds(), used.description()));
+  if (options.app.verbose)
+    session.note(fmt::format("{:.3f} s on {}", watch.seconds(), used.description()));
   report_tags(job, results, session);
   if (!job.refusal.empty()) throw Error("{}", job.refusal);
-  if (!text_file.empty()) write_file(session.resolve(text_file), fmt::format("{:.15f}", results.back().total));
+  if (!text_file.empty())
+    write_file(session.resolve(text_file), fmt::format("{:.15f}", results.back().total));
   if (!options.app.result_file.empty()) {
     write_result_file(session.resolve(options.app.result_file),
                       {"separation", job.digest, std::move(words), seed, used, setup_seconds,

@@ -21,6 +21,32 @@ std::vector<Density> densities_of_all(const Model& model, std::span<const Parame
   return all;
 }
 
+// Roughly: a stable counting sort into steps of 0.25 kpc.
+std::vector<u32> order_by_distance(const Stars& stars) {
+  constexpr int kSteps = 512;
+  const auto step_of = [](double r) {
+    return static_cast<int>(std::clamp(4 * r, 0.0, kSteps - 1.0));
+  };
+  std::vector<u32> starts(kSteps + 1);
+  for (const double r : stars.r) ++starts[step_of(r) + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<u32> order(stars.size());
+  for (u32 i = 0; i < order.size(); ++i) order[starts[step_of(stars.r[i])]++] = i;
+  return order;
+}
+
+// In the order that star_term expects.
+std::vector<double> factors_of(const Model& model, const Parameters& unit, const Result& result) {
+  const BackgroundShares shares = background_shares(model, unit);
+  const std::vector<double> weights = component_weights(unit);
+  const std::vector<double>& integrals = result.integrals;
+  std::vector<double> factors = {shares.halo / integrals[0], shares.disc / integrals[0]};
+  for (size_t j = 1; j < weights.size(); ++j) factors.push_back(weights[j] / integrals[j]);
+  factors.push_back(shares.quadratic / integrals[0]);
+  factors.push_back(1 / std::accumulate(weights.begin(), weights.end(), 0.0));
+  return factors;
+}
+
 bool all_finite(const std::vector<double>& values) {
   return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
 }
@@ -41,18 +67,31 @@ Evaluator::Evaluator(Device& device, Model model, const Stars& stars, Method met
       model_(std::move(model)),
       method_(method),
       integrator_(device, model_, method),
+      star_rules_(model_, stars),
+      order_(order_by_distance(stars)),
       star_count_(stars.size()),
       stride_(plane_stride(stars.size())),
       convolve_(device.kernel(separation_kernels::program, "convolve_at_stars")),
       sum_likelihoods_(device.kernel(separation_kernels::program, "sum_log_likelihoods")),
       stars_(device.allocate<double>(size_t{kStarPlanes} * stride_)) {
-  device.assign(nodes_, convolution_nodes(model_));
-  device.write(stars_, stars.l);
-  device.write(stars_, stars.b, stride_);
-  device.write(stars_, stars.r, size_t{2} * stride_);
-  device.write(stars_, std::vector(stars.size(), 1.0), size_t{kStarIsReal} * stride_);
+  device.assign(nodes_, star_rules_.nodes());
+  upload_stars(stars);
   Kernel prepare = device.kernel(separation_kernels::program, "prepare_stars");
   device.run(prepare, {stride_, 400}, stars_, stride_, convolution_of(model_), nodes_);
+}
+
+void Evaluator::upload_stars(const Stars& stars) {
+  std::vector<double> plane(star_count_, 1.0);
+  device_.write(stars_, plane, size_t{kStarIsReal} * stride_);
+  size_t offset = 0;
+  for (const std::vector<double>* column : {&stars.l, &stars.b, &stars.r}) {
+    for (size_t i = 0; i < star_count_; ++i) plane[i] = (*column)[order_[i]];
+    device_.write(stars_, plane, std::exchange(offset, offset + stride_));
+  }
+  std::vector<double> farthest(stride_ / kMaxLanes);
+  for (size_t i = 0; i < star_count_; ++i)
+    farthest[i / kMaxLanes] = std::max(farthest[i / kMaxLanes], plane[i]);
+  device_.assign(farthest_, farthest);
 }
 
 double Evaluator::estimated_flops(const Model& model, size_t stars, size_t streams, Method method) {
@@ -119,29 +158,31 @@ void Evaluator::integrate(std::span<const Parameters> units, std::span<const Den
   }
 }
 
-void Evaluator::convolve(std::span<const Density> densities) {
+void Evaluator::convolve(std::span<const Parameters> units, std::span<const Result> results,
+                         std::span<const Density> densities, bool needs_every_term) {
   const size_t items = densities.size() * stride_;
   if (items > INT32_MAX) throw Error("stars times components must be below {}", INT32_MAX);
+  std::vector<double> all_factors;
+  std::vector<StarPlan> plans;
+  for (size_t i = 0; i < units.size(); ++i) {
+    const std::vector<double> factors = factors_of(model_, units[i], results[i]);
+    all_factors.insert(all_factors.end(), factors.begin(), factors.end());
+    // Without a halo to outweigh them, even a stream's faintest terms count in the total.
+    const bool counts_faint_terms =
+        needs_every_term || background_shares(model_, units[i]).halo < 1e-3;
+    for (size_t j = 0; j < units[i].streams.size() + 2; ++j) {
+      plans.push_back(method_ == Method::kDirect
+                          ? star_rules_.full_plan()
+                          : star_rules_.plan_for(densities[plans.size()],
+                                                 counts_faint_terms ? INFINITY : factors[j]));
+    }
+  }
+  device_.assign(factors_, all_factors);
+  device_.assign(plans_, plans);
   device_.assign(densities_, densities);
   device_.reserve(convolved_, items);
   device_.run(convolve_, {items, kFlopsPerNode * model_.convolution_nodes}, stars_, stride_,
-              convolution_of(model_), nodes_, densities_, convolved_);
-}
-
-// In the order that star_term expects.
-void Evaluator::upload_factors(std::span<const Parameters> units, std::span<const Result> results) {
-  std::vector<double> factors;
-  for (size_t i = 0; i < units.size(); ++i) {
-    const BackgroundShares shares = background_shares(model_, units[i]);
-    const std::vector<double> weights = component_weights(units[i]);
-    const std::vector<double>& integrals = results[i].integrals;
-    factors.push_back(shares.halo / integrals[0]);
-    factors.push_back(shares.disc / integrals[0]);
-    for (size_t j = 1; j < weights.size(); ++j) factors.push_back(weights[j] / integrals[j]);
-    factors.push_back(shares.quadratic / integrals[0]);
-    factors.push_back(1 / std::accumulate(weights.begin(), weights.end(), 0.0));
-  }
-  device_.assign(factors_, factors);
+              convolution_of(model_), nodes_, densities_, plans_, farthest_, convolved_);
 }
 
 void Evaluator::evaluate_batch(std::span<const Parameters> units, std::span<Result> results,
@@ -149,14 +190,13 @@ void Evaluator::evaluate_batch(std::span<const Parameters> units, std::span<Resu
   const auto streams = static_cast<u32>(units[0].streams.size());
   const std::vector<Density> densities = densities_of_all(model_, units);
   integrate(units, densities, results, progress);
-  upload_factors(units, results);
-  convolve(densities);
+  convolve(units, results, densities, false);
 
   const u32 columns = plane_stride((stride_ + kStarsPerSum - 1) / kStarsPerSum);
   const size_t items = units.size() * (streams + 2) * columns;
   device_.reserve(sums_, items);
-  device_.run(sum_likelihoods_, {items, 60.0 * stride_ / columns}, stars_, stride_, columns, streams,
-              factors_, convolved_, sums_);
+  device_.run(sum_likelihoods_, {items, 60.0 * stride_ / columns}, stars_, stride_, columns,
+              streams, factors_, convolved_, sums_);
   const std::vector<double> sums = device_.read(sums_, items);
 
   const double* next = sums.data();
@@ -177,21 +217,18 @@ void Evaluator::evaluate_batch(std::span<const Parameters> units, std::span<Resu
 
 Memberships Evaluator::memberships(const Parameters& unit, const Result& result) {
   const auto streams = static_cast<u32>(unit.streams.size());
-  upload_factors({&unit, 1}, {&result, 1});
-  convolve(densities_of(model_, unit));
+  convolve({&unit, 1}, {&result, 1}, densities_of(model_, unit), true);
   const Array<double> terms = device_.allocate<double>(size_t{streams + 1} * stride_);
   Kernel kernel = device_.kernel(separation_kernels::program, "star_terms");
   device_.run(kernel, {terms.size(), 10}, stars_, stride_, streams, factors_, convolved_, terms);
 
   Memberships shares{star_count_, std::vector<double>((streams + 1) * star_count_)};
-  for (size_t j = 0; j <= streams; ++j) {
-    device_.read(terms, std::span(shares.values).subspan(j * star_count_, star_count_), j * stride_);
-  }
-  for (size_t star = 0; star < star_count_; ++star) {
+  const std::vector<double> values = device_.read(terms, terms.size());
+  for (size_t i = 0; i < star_count_; ++i) {
     double total = 0;
-    for (size_t j = 0; j <= streams; ++j) total += shares.at(j, star);
+    for (size_t j = 0; j <= streams; ++j) total += values[j * stride_ + i];
     for (size_t j = 0; j <= streams; ++j) {
-      shares.values[j * star_count_ + star] = canonical(shares.at(j, star) / total);
+      shares.values[j * star_count_ + order_[i]] = canonical(values[j * stride_ + i] / total);
     }
   }
   return shares;
@@ -203,20 +240,24 @@ std::string failure_cause(const Model& model, const Stars& stars, const Paramete
   for (size_t i = 0; i < stars.size(); ++i) {
     if (stars.r[i] <= 0) return fmt::format("star {} is at distance {}", i + 1, stars.r[i]);
     if (model.modfit && formula::colour_efficiency(stars.r[i]) <= 0) {
-      return fmt::format("star {} is at {} kpc, and --modfit's efficiency is negative beyond 86.43 kpc",
-                         i + 1, stars.r[i]);
+      return fmt::format(
+          "star {} is at {} kpc, and --modfit's efficiency is negative beyond 86.43 kpc", i + 1,
+          stars.r[i]);
     }
   }
   for (size_t j = 0; j < result.integrals.size(); ++j) {
     const double integral = result.integrals[j];
     const std::string name = j == 0 ? "the background" : fmt::format("stream {}", j);
     if (j > 0 && std::fabs(unit.streams[j - 1].sigma) <= kLeastSigma) {
-      return fmt::format("{} has a sigma of at most {} kpc, so its integral is 0", name, kLeastSigma);
+      return fmt::format("{} has a sigma of at most {} kpc, so its integral is 0", name,
+                         kLeastSigma);
     }
     if (!std::isfinite(integral)) return fmt::format("the integral of {} is {}", name, integral);
     if (integral < 0) return fmt::format("the integral of {} is negative; check the cuts", name);
-    if (integral < 1e-300) return fmt::format("{} lies outside the volume: its integral is 0", name);
-    if (!std::isfinite(component_weights(unit)[j])) return fmt::format("the weight of {} overflows", name);
+    if (integral < 1e-300)
+      return fmt::format("{} lies outside the volume: its integral is 0", name);
+    if (!std::isfinite(component_weights(unit)[j]))
+      return fmt::format("the weight of {} overflows", name);
   }
   return "the model's density is zero, negative or infinite at a star";
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "separation/integrator.hpp"
+#include "separation/star_rules.hpp"
 
 namespace starwake::separation {
 
@@ -35,19 +36,24 @@ class Evaluator {
                       const Integrator::Progress& progress);
   void integrate(std::span<const Parameters> units, std::span<const Density> densities,
                  std::span<Result> results, const Integrator::Progress& progress);
-  void convolve(std::span<const Density> densities);
-  void upload_factors(std::span<const Parameters> units, std::span<const Result> results);
+  void upload_stars(const Stars& stars);
+  // Also leaves each unit's factors on the device.
+  void convolve(std::span<const Parameters> units, std::span<const Result> results,
+                std::span<const Density> densities, bool needs_every_term);
 
   Device& device_;
   Model model_;
   Method method_;
   Integrator integrator_;
+  StarRules star_rules_;
+  std::vector<u32> order_;  // the stars by distance, so that a pack of them can share a short rule
   size_t star_count_;
   u32 stride_;
   Kernel convolve_, sum_likelihoods_;
   Array<ConvolutionNode> nodes_;
   Array<Density> densities_;
-  Array<double> stars_, convolved_, factors_, sums_;
+  Array<StarPlan> plans_;
+  Array<double> stars_, farthest_, convolved_, factors_, sums_;
 };
 
 // exp(epsilon) of each component, the background first.

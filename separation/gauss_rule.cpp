@@ -1,7 +1,6 @@
 #include "separation/gauss_rule.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace starwake::separation {
 namespace {
@@ -12,38 +11,43 @@ struct Tridiagonal {
   std::vector<double> beside;
 };
 
-// Four running sums, so that the additions overlap. The count is a multiple of four.
+// The compiler's own vectors, two at a time, so that the additions overlap in a fixed order.
+using Pair = double __attribute__((vector_size(16)));
+using Pairs = std::vector<Pair>;
+
 template <class Term>
 double sum_of(size_t count, const Term& term) {
-  std::array<double, 4> sums{};
-  for (size_t i = 0; i < count; i += 4) {
-#pragma GCC unroll 4
-    for (size_t k = 0; k < 4; ++k) sums[k] += term(i + k);
+  Pair even{};
+  Pair odd{};
+  for (size_t i = 0; i < count; i += 2) {
+    even += term(i);
+    odd += term(i + 1);
   }
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  return (even[0] + even[1]) + (odd[0] + odd[1]);
 }
 
-// Lanczos's recurrence for the measure's orthonormal polynomials. `current` starts as the roots of
-// the normalised weights. It ends early if the nodes are exhausted.
-Tridiagonal jacobi_matrix(const std::vector<double>& x, std::vector<double> current, size_t order) {
+// Lanczos's recurrence for the measure's orthonormal polynomials. `roots` are those of the
+// normalised weights. It ends early if the nodes are exhausted.
+Tridiagonal jacobi_matrix(const Pairs& places, Pairs roots, size_t order) {
   Tridiagonal matrix;
-  std::vector<double> previous(x.size());
-  double coupling = 0;
-  for (;;) {
-    const double centre = sum_of(x.size(), [&](size_t i) {
+  Pairs spare(places.size());
+  const Pair* x = places.data();
+  Pair* current = roots.data();
+  Pair* previous = spare.data();
+  for (double coupling = 1;; std::swap(previous, current)) {
+    const double scale = 1 / coupling;
+    const double centre = sum_of(places.size(), [=](size_t i) {
+      current[i] *= scale;
       previous[i] = x[i] * current[i] - coupling * previous[i];
       return previous[i] * current[i];
     });
     matrix.diagonal.push_back(centre);
-    coupling = std::sqrt(sum_of(x.size(), [&](size_t i) {
+    coupling = std::sqrt(sum_of(places.size(), [=](size_t i) {
       previous[i] -= centre * current[i];
       return previous[i] * previous[i];
     }));
     if (matrix.diagonal.size() == order || coupling < 1e-10) break;
     matrix.beside.push_back(coupling);
-    const double scale = 1 / coupling;
-    for (double& value : previous) value *= scale;
-    std::swap(previous, current);
   }
   matrix.beside.push_back(0);
   return matrix;
@@ -98,11 +102,11 @@ std::vector<QuadratureNode> gauss_rule(std::span<const QuadratureNode> nodes, si
   const double mass = total.value();
   if (half == 0) return {{middle, mass}};
 
-  std::vector<double> x((nodes.size() + 3) / 4 * 4);
-  std::vector<double> roots(x.size());
+  Pairs x((nodes.size() + 3) / 4 * 2);
+  Pairs roots(x.size());
   for (size_t i = 0; i < nodes.size(); ++i) {
-    x[i] = (nodes[i].at - middle) / half;
-    roots[i] = std::sqrt(nodes[i].weight / mass);
+    x[i / 2][i % 2] = (nodes[i].at - middle) / half;
+    roots[i / 2][i % 2] = std::sqrt(nodes[i].weight / mass);
   }
   Tridiagonal matrix = jacobi_matrix(x, std::move(roots), order);
   const std::vector<double> first = diagonalise(matrix);

@@ -40,14 +40,15 @@ Stars parse_stars(const std::string& name, std::string_view text, Host& host) {
     }
     return true;
   };
-  if (!has_value()) throw Error("{}: the file is empty; it should start with the number of stars", name);
+  if (!has_value())
+    throw Error("{}: the file is empty; it should start with the number of stars", name);
   // A list of plain rows, as a spreadsheet saves it, has no count.
   const bool has_count = table.fields().size() % 3 == 1;
   const size_t count =
       has_count ? table.integer(field++, "the number of stars", 0, kMostStars) : size_t{kMostStars};
 
   Stars stars;
-  const std::pair<std::vector<double>*, const char*> columns[] = {
+  const std::pair<std::vector<double>*, std::string_view> columns[] = {
       {&stars.l, "l"}, {&stars.b, "b"}, {&stars.r, "r"}};
   for (const auto& [column, what] : columns) column->reserve(std::min(count, text.size() / 6));
   while (stars.size() < count && has_value()) {
@@ -67,7 +68,8 @@ Stars parse_stars(const std::string& name, std::string_view text, Host& host) {
   first_row_width = 0;
   if (has_value()) {
     if (!has_count) throw table.error("there are more than {} stars", kMostStars);
-    host.note(table.error("the file announces {} stars; the rows from here on are not used", count).what());
+    host.note(table.error("the file announces {} stars; the rows from here on are not used", count)
+                  .what());
   }
   return stars;
 }
@@ -80,7 +82,8 @@ std::vector<Parameters> read_candidates(const Path& path, size_t streams) {
   while (table.next_line()) {
     if (units.empty() && table.is_heading()) continue;
     if (table.fields().size() != values.size()) {
-      throw table.error("{} streams need {} values, not {}", streams, values.size(), table.fields().size());
+      throw table.error("{} streams need {} values, not {}", streams, values.size(),
+                        table.fields().size());
     }
     for (size_t i = 0; i < values.size(); ++i) values[i] = table.number(i, "a parameter");
     units.push_back(Parameters::from_values(values));
@@ -89,7 +92,8 @@ std::vector<Parameters> read_candidates(const Path& path, size_t streams) {
   return units;
 }
 
-std::vector<Parameters> work_units(const ParameterFile& file, std::span<const std::string> fit_values) {
+std::vector<Parameters> work_units(const ParameterFile& file,
+                                   std::span<const std::string> fit_values) {
   if (fit_values.empty()) return {file.parameters};
   const size_t streams = file.parameters.streams.size();
   const size_t size = Parameters::count_for(streams);
@@ -98,8 +102,8 @@ std::vector<Parameters> work_units(const ParameterFile& file, std::span<const st
                 *file.flag_count, streams, size);
   }
   if (fit_values.size() % size != 0) {
-    throw Error("{} fit parameters were given, but a work unit of {} streams has {}", fit_values.size(),
-                streams, size);
+    throw Error("{} fit parameters were given, but a work unit of {} streams has {}",
+                fit_values.size(), streams, size);
   }
   std::vector<double> values;
   for (const std::string& word : fit_values) {

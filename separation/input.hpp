@@ -23,7 +23,8 @@ struct ParameterFile {
 };
 
 // Either format. A Lua file gets the fit values as its `...`.
-ParameterFile read_parameter_file(const Path& path, std::span<const std::string> fit_values, Host& host);
+ParameterFile read_parameter_file(const Path& path, std::span<const std::string> fit_values,
+                                  Host& host);
 
 ParameterFile parse_legacy_parameters(const std::string& name, std::string_view text, Host& host);
 ParameterFile run_lua_parameters(const std::string& name, std::string_view text,
@@ -36,6 +37,7 @@ Stars parse_stars(const std::string& name, std::string_view text, Host& host);
 std::vector<Parameters> read_candidates(const Path& path, size_t streams);
 
 // Cuts the fit values of a command line into work units.
-std::vector<Parameters> work_units(const ParameterFile& file, std::span<const std::string> fit_values);
+std::vector<Parameters> work_units(const ParameterFile& file,
+                                   std::span<const std::string> fit_values);
 
 }  // namespace starwake::separation

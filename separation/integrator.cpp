@@ -38,7 +38,8 @@ std::vector<double> Integrator::integrate(std::span<const Density> densities,
 void Integrator::add_fast(std::span<const Density> densities) {
   std::vector<std::vector<PlannedCell>> plans(densities.size());
   for (Region& region : volume_.regions) {
-#pragma omp parallel for num_threads(device_.host_threads()) schedule(dynamic) if (plans.size() > 16)
+#pragma omp parallel for num_threads(device_.host_threads()) \
+    schedule(dynamic) if (plans.size() > 16)
     for (size_t i = 0; i < plans.size(); ++i) plans[i] = plan_cells(region, frame_, densities[i]);
     for (u32 i = 0; i < plans.size(); ++i) {
       for (const PlannedCell& cell : plans[i]) {

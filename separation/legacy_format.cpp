@@ -28,7 +28,8 @@ class LegacyReader {
     model.convolution_nodes = whole("convolve", 2, 256);
     whole("sgr_coordinates", 0, 0);
     if (version > 0.01) {
-      if (is_at("aux_bg_profile") && table_.number(1, "aux_bg_profile") != 0) ignored("aux_bg_profile");
+      if (is_at("aux_bg_profile") && table_.number(1, "aux_bg_profile") != 0)
+        ignored("aux_bg_profile");
       scalar("aux_bg_profile");
     }
     model.stripe = whole("wedge", -1000, 1000);
@@ -54,10 +55,11 @@ class LegacyReader {
   void expect(std::string_view key) {
     if (is_at(key)) return;
     if (table_.fields().empty()) throw table_.error("the file ends where {} should be", key);
-    throw table_.error("expected {}, not {}{}", key, quoted(table_.fields()[0]),
-                       key == "background_weight_step"
-                           ? "; files without it are of an older format, whose weight meant something else"
-                           : "");
+    throw table_.error(
+        "expected {}, not {}{}", key, quoted(table_.fields()[0]),
+        key == "background_weight_step"
+            ? "; files without it are of an older format, whose weight meant something else"
+            : "");
   }
 
   double scalar(std::string_view key) {
@@ -75,9 +77,11 @@ class LegacyReader {
   std::vector<double> list(std::string_view key, int least, int most) {
     expect(key);
     advance();
-    std::vector<double> values(table_.integer(1, fmt::format("the length of {}", key), least, most));
+    std::vector<double> values(
+        table_.integer(1, fmt::format("the length of {}", key), least, most));
     if (table_.fields().size() != values.size() + 2) {
-      throw table_.error("{} should have {} values, not {}", key, values.size(), table_.fields().size() - 2);
+      throw table_.error("{} should have {} values, not {}", key, values.size(),
+                         table_.fields().size() - 2);
     }
     for (size_t i = 0; i < values.size(); ++i) values[i] = table_.number(i + 2, key);
     return values;
@@ -114,8 +118,8 @@ class LegacyReader {
   }
 
   // The four lists that follow a list of values. Those in [first, end) are fit parameters.
-  void read_ranges(const std::string& prefix, const std::vector<double>& values, int least, size_t first,
-                   size_t end) {
+  void read_ranges(const std::string& prefix, const std::vector<double>& values, int least,
+                   size_t first, size_t end) {
     const int most = 1000;
     list(prefix + "_step", least, most);
     const std::vector<double> min = list(prefix + "_min", least, most);

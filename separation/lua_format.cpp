@@ -31,10 +31,12 @@ int global_integer(lua_State* state, const char* name, std::optional<double> abs
   return static_cast<int>(value);
 }
 
-void for_each_table(lua_State* state, const char* list, size_t most, std::span<const char* const> keys,
+void for_each_table(lua_State* state, const char* list, size_t most,
+                    std::span<const char* const> keys,
                     const std::function<void(const lua::Arguments&)>& read) {
   lua_getglobal(state, list);
-  if (!lua_istable(state, -1)) throw Error("{} must be a list, not {}", list, luaL_typename(state, -1));
+  if (!lua_istable(state, -1))
+    throw Error("{} must be a list, not {}", list, luaL_typename(state, -1));
   const int top = lua_gettop(state);
   const size_t count = lua_objlen(state, top);
   if (count > most) throw Error("{} may have at most {} entries", list, most);
@@ -69,8 +71,9 @@ void read_globals(lua_State* state, ParameterFile& file) {
 
   constexpr std::array kStreamKeys = {"epsilon", "mu", "r", "theta", "phi", "sigma"};
   for_each_table(state, "streams", kMostStreams, kStreamKeys, [&](const lua::Arguments& table) {
-    file.parameters.streams.push_back({table.number("epsilon"), table.number("mu"), table.number("r"),
-                                       table.number("theta"), table.number("phi"), table.number("sigma")});
+    file.parameters.streams.push_back({table.number("epsilon"), table.number("mu"),
+                                       table.number("r"), table.number("theta"),
+                                       table.number("phi"), table.number("sigma")});
   });
 
   constexpr std::array kAreaKeys = {"r_min",    "r_max",  "r_steps", "mu_min",  "mu_max",

@@ -3,5 +3,7 @@
 int main(int argc, char** argv) {
   using namespace starwake;
   const auto session = terminal_session(separation::kProgram);
-  return run_session(*session, [&] { return separation::run_command({argv + 1, argv + argc}, *session); });
+  return run_session(*session, [&] {
+    return separation::run_command({argv + 1, argv + argc}, *session);
+  });
 }

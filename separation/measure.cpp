@@ -9,6 +9,8 @@ namespace {
 
 using Nodes = std::vector<QuadratureNode>;
 
+u64 key_of(Panel panel, u32 order) { return (u64{panel.first} << 32 | panel.count) << 5 | order; }
+
 double step_of(const Axis& axis) { return (axis.max - axis.min) / axis.steps; }
 double distance_at(double magnitude) { return portable::exp10((magnitude - 14.2) / 5); }
 
@@ -72,7 +74,8 @@ Distances distance_nodes(const Axis& axis, Convolution convolution,
                             formula::node_weight(convolution, nodes.data(), k, selection.near_rate);
       if (weight == 0) continue;
       (weight > 0 ? positive : negative)
-          .push_back({std::bit_cast<u64>(std::fabs(weight)), std::bit_cast<u64>(r * nodes[k].ratio)});
+          .push_back(
+              {std::bit_cast<u64>(std::fabs(weight)), std::bit_cast<u64>(r * nodes[k].ratio)});
     }
   }
   return {sorted(positive), sorted(negative), quadratic.value()};
@@ -103,7 +106,7 @@ double Measure::total_mass() const {
 // A rule of the halves' rules is a rule of the panel, so each node is read about once.
 const Nodes& Measure::highest_rule(Panel panel) {
   constexpr u32 kMostReadDirectly = 2048;
-  Nodes& rule = highest_rules_[{panel.first, panel.count}];
+  Nodes& rule = highest_rules_[key_of(panel, kHighestOrder)];
   if (!rule.empty()) return rule;
   if (panel.count <= kMostReadDirectly) {
     rule = gauss_rule(std::span(nodes_).subspan(panel.first, panel.count), kHighestOrder);
@@ -117,7 +120,7 @@ const Nodes& Measure::highest_rule(Panel panel) {
 }
 
 Panel Measure::rows(Panel panel, u32 order, NodeTable& table) {
-  const auto [found, is_new] = rows_.try_emplace({panel.first, panel.count, order});
+  const auto [found, is_new] = rows_.try_emplace(key_of(panel, order));
   if (!is_new) return found->second;
   Nodes rule;
   if (order == kOwnNodes) {

@@ -1,7 +1,7 @@
 // The volume sum as a product of three lists of nodes and weights: mu, nu and distance.
 #pragma once
 
-#include <map>
+#include <unordered_map>
 
 #include "common/math.hpp"
 #include "separation/model.hpp"
@@ -51,8 +51,9 @@ class Measure {
   bool is_angle_;
   std::vector<Vector> units_;
   std::vector<double> mass_before_;
-  std::map<std::pair<u32, u32>, std::vector<QuadratureNode>> highest_rules_;
-  std::map<std::tuple<u32, u32, u32>, Panel> rows_;
+  // By key_of.
+  std::unordered_map<u64, std::vector<QuadratureNode>> highest_rules_;
+  std::unordered_map<u64, Panel> rows_;
 };
 
 enum AxisIndex { kMu, kNu, kDistance, kAxes };

@@ -15,8 +15,8 @@ void validate(const Axis& axis, size_t box, const char* name, double limit) {
     throw Error("{}: {} needs from 1 to {} steps, not {}", where, name, kMostSteps, axis.steps);
   }
   if (!(axis.min <= axis.max && axis.min >= -limit && axis.max <= limit)) {
-    throw Error("{}: {} must ascend and lie within +-{}, but runs from {} to {}", where, name, limit,
-                axis.min, axis.max);
+    throw Error("{}: {} must ascend and lie within +-{}, but runs from {} to {}", where, name,
+                limit, axis.min, axis.max);
   }
 }
 
@@ -30,7 +30,9 @@ Density centred(const Model& model, DensityKind kind, const Matrix& shape, Vecto
 
 Density halo_of(const Model& model, double flattening) {
   const bool plain = model.inner_power == 1 && model.outer_power == 1;
-  const DensityKind kind = model.power_law ? kBrokenPowerLaw : plain ? kHernquist : kGeneralHernquist;
+  const DensityKind kind = model.power_law ? kBrokenPowerLaw
+                           : plain         ? kHernquist
+                                           : kGeneralHernquist;
   Density halo = centred(model, kind, {{1, 0, 0}, {0, 1, 0}, {0, 0, 1 / flattening}});
   halo.radius = model.halo_radius;
   halo.inner = model.inner_power;
@@ -103,7 +105,8 @@ void validate(const Parameters& parameters) {
   if (parameters.halo_weight < 0 || parameters.halo_weight > 1) {
     throw Error("the background weight must be from 0 to 1, not {}", parameters.halo_weight);
   }
-  if (std::fabs(parameters.flattening) < 1e-30) throw Error("the flattening q must not be 0");
+  if (std::fabs(parameters.flattening) < 1e-9)
+    throw Error("the flattening q must not be 0, nor within 1e-9 of it");
   for (size_t j = 0; j < parameters.streams.size(); ++j) {
     if (parameters.streams[j].sigma == 0) throw Error("sigma of stream {} must not be 0", j + 1);
   }
@@ -125,7 +128,8 @@ Vector stripe_direction(const Matrix& frame, double mu, double nu) {
 std::vector<Density> densities_of(const Model& model, const Parameters& parameters) {
   const Matrix frame = stripe_frame(model.stripe);
   std::vector<Density> densities = {halo_of(model, parameters.flattening), disc_of(model)};
-  for (const Stream& stream : parameters.streams) densities.push_back(tube_of(model, frame, stream));
+  for (const Stream& stream : parameters.streams)
+    densities.push_back(tube_of(model, frame, stream));
   return densities;
 }
 
@@ -135,7 +139,8 @@ BackgroundShares background_shares(const Model& model, const Parameters& paramet
 }
 
 Convolution convolution_of(const Model& model) {
-  return {static_cast<u32>(model.convolution_nodes), model.modfit ? 1U : 0U, model.a, model.b, model.c};
+  return {static_cast<u32>(model.convolution_nodes), model.modfit ? 1U : 0U, model.a, model.b,
+          model.c};
 }
 
 std::vector<ConvolutionNode> convolution_nodes(const Model& model) {

@@ -9,9 +9,10 @@ namespace {
 void add_reference_options(CommandLine& line, bool& cpu_only) {
   line.group("");
   line.flag("force-no-opencl", "", cpu_only);
-  line.value("b,process-priority", "N", "", [](const std::string& text) { integer_value(text, -99, 99); });
-  for (const char* name : {"g,debug-boinc", "force-no-il-kernel", "force-no-intrinsics", "force-x87",
-                           "force-sse2", "force-sse3", "force-sse4.1", "force-avx"}) {
+  line.value("b,process-priority", "N", "",
+             [](const std::string& text) { integer_value(text, -99, 99); });
+  for (const char* name : {"g,debug-boinc", "force-no-il-kernel", "force-no-intrinsics",
+                           "force-x87", "force-sse2", "force-sse3", "force-sse4.1", "force-avx"}) {
     line.flag(name, "", [] {});
   }
 }
@@ -20,15 +21,16 @@ void add_reference_options(CommandLine& line, bool& cpu_only) {
 
 void add_input_options(CommandLine& line, InputOptions& options) {
   line.group("Model and stars:");
-  line.value("a,astronomy-parameter-file", "FILE", "legacy or Lua; default astronomy_parameters.txt",
-             options.parameter_file);
+  line.value("a,astronomy-parameter-file", "FILE",
+             "legacy or Lua; default astronomy_parameters.txt", options.parameter_file);
   line.value("s,star-points-file", "FILE", "may be gzipped; default stars.txt", options.star_file);
   line.flag("f,modfit", "use the modified magnitude distribution", options.modfit);
   line.flag("y,newbg", "use a broken power law as the background", options.power_law);
-  line.value("method", "NAME", "fast (default), or direct to check it", [&](const std::string& name) {
-    if (name != "fast" && name != "direct") throw Error("choose from fast, direct");
-    options.method = name == "fast" ? Method::kFast : Method::kDirect;
-  });
+  line.value("method", "NAME", "fast (default), or direct to check it",
+             [&](const std::string& name) {
+               if (name != "fast" && name != "direct") throw Error("choose from fast, direct");
+               options.method = name == "fast" ? Method::kFast : Method::kDirect;
+             });
 }
 
 std::optional<Options> parse_options(Words words) {
@@ -42,13 +44,16 @@ std::optional<Options> parse_options(Words words) {
   add_input_options(line, options.input);
   line.value("candidates", "FILE", "score one work unit for each line", options.candidate_file);
   line.group("Stars by component:");
-  line.value("memberships", "FILE", "write each star's l, b, r and probabilities", options.membership_file);
-  line.value("o,output", "FILE", "give each star to a component at random", options.assignment_file);
+  line.value("memberships", "FILE", "write each star's l, b, r and probabilities",
+             options.membership_file);
+  line.value("o,output", "FILE", "give each star to a component at random",
+             options.assignment_file);
   line.value("e,seed", "N", "seed for --output; default the clock", [&](const std::string& text) {
     options.seed = static_cast<u32>(integer_value(text, INT32_MIN, UINT32_MAX));
   });
   add_report_options(line, options.app, "v,version");
-  line.flag("t,print-likelihood-text", "write the likelihood to results.txt", options.write_likelihood_text);
+  line.flag("t,print-likelihood-text", "write the likelihood to results.txt",
+            options.write_likelihood_text);
   add_compute_options(line, options.app.compute,
                       {"nthreads", "l,platform", "q,gpu-target-frequency", "w,gpu-wait-factor",
                        "m,gpu-polling-mode"});
@@ -63,7 +68,8 @@ std::optional<Options> parse_options(Words words) {
   if (const std::optional<MarkedValues> marked = take_marked_values(words)) {
     options.fit_values = marked->values;
     if (marked->values.size() != marked->announced) {
-      throw Error("-np announces {} values, but {} follow -p", marked->announced, marked->values.size());
+      throw Error("-np announces {} values, but {} follow -p", marked->announced,
+                  marked->values.size());
     }
   }
   const bool has_marked_values = !options.fit_values.empty();
@@ -73,7 +79,8 @@ std::optional<Options> parse_options(Words words) {
     if (!rest) return std::nullopt;
     words = std::move(*rest);
     if (words.empty()) break;
-    if (has_marked_values) throw Error("{} follows the values that -np announces", starwake::quoted(words[0]));
+    if (has_marked_values)
+      throw Error("{} follows the values that -np announces", starwake::quoted(words[0]));
     const auto option = std::find_if(words.begin() + 1, words.end(), [](const std::string& word) {
       return word.starts_with('-') && !parse_number(word);
     });

@@ -1,39 +1,23 @@
-// A Gauss rule of n nodes errs by at most about mass * max|f| / rho^(2n), where the maximum is over
-// the complex ellipse of parameter rho around the panel. The densities' geometry bounds that
-// maximum, so no tube can slip between nodes. All logarithms here are to base 2, and need not be
-// accurate.
+// The densities' geometry bounds their size on the ellipses around a panel, so no tube can slip
+// between nodes. All logarithms here are to base 2, and need not be accurate.
 #include "separation/planner.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
+
+#include "separation/ellipses.hpp"
 
 namespace starwake::separation {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // Each cell's error bound, relative to a lower bound of the whole sum.
-constexpr double kLogTolerance = -49;
+constexpr double kLogTolerance = -45;
 constexpr double kLogUnderflow = -1040;
 // A panel of at most this many nodes is not split: its own nodes cost less.
 constexpr std::array<u32, kAxes> kMostOwnNodes = {kMaxLanes, 20, 48};
 // Wider angles, in radians from the middle, are too curved for the bounds.
 constexpr double kWidestAngle = 0.3;
-
-// Within 0.01.
-constexpr double rough_log2(double x) {
-  const auto bits = std::bit_cast<u64>(x);
-  const double fraction = static_cast<double>(bits & ((u64{1} << 52) - 1)) * 0x1p-52;
-  return static_cast<double>(bits >> 52) - 1023 + fraction * (1.3466 - 0.3466 * fraction);
-}
-
-struct Ellipse {
-  constexpr Ellipse(double rho)
-      : along((rho + 1 / rho) / 2), across((rho - 1 / rho) / 2), per_log(0.5 / rough_log2(rho)) {}
-  double along, across;  // half-axes, in half-widths of the panel
-  double per_log;        // the nodes needed for each factor of 2
-};
-constexpr Ellipse kEllipses[] = {1.7, 2.2, 2.8, 3.6, 4.8, 7, 11, 20, 50, 200};
 
 // A cell on the sky and in depth: it lies within `curve` of centre +- the half-axes.
 struct Frame {
@@ -67,13 +51,16 @@ struct Reach {
     }
     const double slack = stretch * frame.curve + 1e-11 * distance;
     nearest = std::max(0.0, distance - outward - slack);
-    farthest = std::min(distance + sideways, std::sqrt(square(distance + outward) + square(sideways))) + slack;
+    farthest =
+        std::min(distance + sideways, std::sqrt(square(distance + outward) + square(sideways))) +
+        slack;
   }
 
   // A lower bound of the real part of the squared distance on the ellipse.
   double least_square(int axis, const Ellipse& ellipse) const {
     const double span = spans[axis] + bends[axis] * ellipse.along;
-    return square(std::max(0.0, nearest - (ellipse.along - 1) * span)) - square(ellipse.across * span);
+    return square(std::max(0.0, nearest - (ellipse.along - 1) * span)) -
+           square(ellipse.across * span);
   }
 };
 
@@ -81,7 +68,7 @@ struct Cell {
   std::array<Panel, kAxes> panels;
   Frame frame;
   Reach reach;
-  double height;      // the least of vertical_rate |z|; negative if the cell may cross the plane
+  double height;  // the least of vertical_rate |z|; negative if the cell may cross the plane
   double log_mass;
   double log_most, log_least;  // of the density
 };
@@ -92,7 +79,9 @@ class Planner {
       : axes_(region.axes),
         frame_(frame),
         density_(density),
-        stretch_(std::max({length(density.shape.x), length(density.shape.y), length(density.shape.z)})) {}
+        stretch_(
+            std::max({length(density.shape.x), length(density.shape.y), length(density.shape.z)})) {
+  }
 
   std::vector<PlannedCell> plan() {
     refine(examine({axes_[kMu].whole(), axes_[kNu].whole(), axes_[kDistance].whole()}));
@@ -158,7 +147,8 @@ class Planner {
     const double height = density_.vertical_rate * (std::fabs(frame.centre.z) - thickness);
     const double near = log_density(reach.nearest, std::max(0.0, height));
     const double far = log_density(reach.farthest, height + 2 * density_.vertical_rate * thickness);
-    Cell cell{panels, frame, reach, height, rough_log2(mass), std::max(near, far), std::min(near, far)};
+    Cell cell{
+        panels, frame, reach, height, rough_log2(mass), std::max(near, far), std::min(near, far)};
     if (has_jump(reach)) {
       const double inside = log_density(0.999 * density_.radius, 0);
       const double outside = log_density(density_.radius, 0);
@@ -189,7 +179,8 @@ class Planner {
   static bool crosses_plane(const Cell& cell) {
     const Frame& frame = cell.frame;
     const double at_far_end = std::fabs(frame.centre.z + frame.half_axes[kDistance].z);
-    return at_far_end <= std::fabs(frame.half_axes[kMu].z) + std::fabs(frame.half_axes[kNu].z) + frame.curve;
+    return at_far_end <=
+           std::fabs(frame.half_axes[kMu].z) + std::fabs(frame.half_axes[kNu].z) + frame.curve;
   }
 
   double nodes_needed(const Cell& cell, int axis) const {
@@ -232,9 +223,9 @@ class Planner {
       const u32 count = cell.panels[axis].count;
       const double needed = nodes_needed(cell, axis);
       if (needed <= kHighestOrder) {
-        // Mu is across the lanes, where a shorter rule saves nothing.
-        const u32 order = axis == kMu ? kHighestOrder
-                                      : 2 * static_cast<u32>(std::ceil(std::max(1.0, needed / 2)));
+        // Mu is across the lanes, where a shorter rule saves nothing. Each rule takes time to make.
+        const double step = axis == kMu ? kHighestOrder : axis == kNu ? 2 : 4;
+        const auto order = static_cast<u32>(step * std::ceil(std::max(1.0, needed / step)));
         if (order < count) orders[axis] = order;
       } else if (count > kMostOwnNodes[axis] &&
                  (split < 0 || cell.reach.spans[axis] > cell.reach.spans[split])) {
@@ -260,14 +251,15 @@ class Planner {
   const std::vector<Measure>& axes_;
   const Matrix& frame_;
   const Density& density_;
-  double stretch_;              // the most that the density's shape lengthens a vector
+  double stretch_;               // the most that the density's shape lengthens a vector
   double log_sum_ = -kInfinity;  // a lower bound so far
   std::vector<PlannedCell> cells_;
 };
 
 }  // namespace
 
-std::vector<PlannedCell> plan_cells(const Region& region, const Matrix& frame, const Density& density) {
+std::vector<PlannedCell> plan_cells(const Region& region, const Matrix& frame,
+                                    const Density& density) {
   return Planner(region, frame, density).plan();
 }
 

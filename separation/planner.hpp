@@ -14,6 +14,7 @@ struct PlannedCell {
 };
 
 // Cells whose sum equals the full one to rounding. Those that add nothing are left out.
-std::vector<PlannedCell> plan_cells(const Region& region, const Matrix& frame, const Density& density);
+std::vector<PlannedCell> plan_cells(const Region& region, const Matrix& frame,
+                                    const Density& density);
 
 }  // namespace starwake::separation

@@ -59,18 +59,22 @@ Assignment assign_stars(const Model& model, const Parameters& unit, const Result
   std::string& text = assignment.summary;
   const Matrix q = pole_rotation(model.stripe);
   text = "\nTransformation matrix:\n";
-  for (const Vector& row : {q.x, q.y, q.z}) text += fmt::format("\t{:f} {:f} {:f}\n", row.x, row.y, row.z);
+  for (const Vector& row : {q.x, q.y, q.z})
+    text += fmt::format("\t{:f} {:f} {:f}\n", row.x, row.y, row.z);
   text += fmt::format("{:=<46}\nbint: {:f}\n", "", result.integrals[0]);
-  for (size_t j = 0; j < streams; ++j) text += fmt::format("sint[{}]: {:f}\n", j, result.integrals[j + 1]);
+  for (size_t j = 0; j < streams; ++j)
+    text += fmt::format("sint[{}]: {:f}\n", j, result.integrals[j + 1]);
   const std::vector<double> weights = component_weights(unit);
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  for (size_t j = 0; j < streams; ++j) text += fmt::format("epsilon_s[{}]: {:f}\n", j, weights[j + 1] / total);
+  for (size_t j = 0; j < streams; ++j)
+    text += fmt::format("epsilon_s[{}]: {:f}\n", j, weights[j + 1] / total);
   text += fmt::format("epsilon_b:    {:f}\n{} total stars\n", 1 / total, memberships.stars);
   for (size_t j = 0; j < streams; ++j) {
     text += fmt::format("{:f} in stream[{}] ({:f}%)\n", expected[j + 1], j,
                         100 * expected[j + 1] / static_cast<double>(memberships.stars));
   }
-  for (size_t j = 1; j <= streams; ++j) text += fmt::format("{} stars separated into stream\n", counts[j]);
+  for (size_t j = 1; j <= streams; ++j)
+    text += fmt::format("{} stars separated into stream\n", counts[j]);
   return assignment;
 }
 
@@ -97,7 +101,8 @@ std::string membership_table(const Stars& stars, const Memberships& memberships,
   for (size_t j = 1; j <= streams; ++j) fmt::format_to(out, ",p_stream{}", j);
   for (size_t i = 0; i < stars.size(); ++i) {
     fmt::format_to(out, FMT_COMPILE("\n{},{},{}"), stars.l[i], stars.b[i], stars.r[i]);
-    for (size_t j = 0; j <= streams; ++j) fmt::format_to(out, FMT_COMPILE(",{}"), memberships.at(j, i));
+    for (size_t j = 0; j <= streams; ++j)
+      fmt::format_to(out, FMT_COMPILE(",{}"), memberships.at(j, i));
   }
   text.push_back('\n');
   return fmt::to_string(text);

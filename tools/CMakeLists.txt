@@ -3,3 +3,6 @@ target_link_libraries(starwake_forces PUBLIC starwake_nbody)
 
 add_executable(starwake-bench bench/main.cpp bench/separation.cpp bench/step.cpp)
 target_link_libraries(starwake-bench PRIVATE starwake_forces starwake_separation)
+
+add_executable(starwake starwake/devices.cpp starwake/main.cpp)
+target_link_libraries(starwake PRIVATE starwake_common)

@@ -31,10 +31,10 @@ class CommandLine::Context {
       const Option& option = line.options_[i];
       const bool is_flag = option.placeholder.empty();
       const unsigned hidden = line.groups_[option.group].empty() ? POPT_ARGFLAG_DOC_HIDDEN : 0;
-      tables_[option.group].push_back(
-          {option.name.c_str(), option.letter, (is_flag ? POPT_ARG_NONE : POPT_ARG_STRING) | hidden,
-           nullptr, static_cast<int>(i) + 1, option.help.c_str(),
-           is_flag ? nullptr : option.placeholder.c_str()});
+      tables_[option.group].push_back({option.name.c_str(), option.letter,
+                                       (is_flag ? POPT_ARG_NONE : POPT_ARG_STRING) | hidden,
+                                       nullptr, static_cast<int>(i) + 1, option.help.c_str(),
+                                       is_flag ? nullptr : option.placeholder.c_str()});
     }
     for (size_t group = 0; group < tables_.size(); ++group) {
       tables_[group].push_back(POPT_TABLEEND);
@@ -80,7 +80,8 @@ void CommandLine::value(const std::string& name, std::string placeholder, std::s
                         std::function<void(const std::string&)> action) {
   const bool has_letter = name.size() > 2 && name[1] == ',';
   options_.push_back({has_letter ? name[0] : '\0', name.substr(has_letter ? 2 : 0),
-                      std::move(placeholder), std::move(help), groups_.size() - 1, std::move(action)});
+                      std::move(placeholder), std::move(help), groups_.size() - 1,
+                      std::move(action)});
 }
 
 void CommandLine::value(const std::string& name, std::string placeholder, std::string help,
@@ -139,8 +140,9 @@ std::optional<MarkedValues> take_marked_values(Words& words) {
   }
   const auto p = std::find(words.begin(), options_end(), "-p");
   if (p == options_end()) return marked;
-  const auto end = p + 1 + std::min<long>(marked ? static_cast<long>(marked->announced) : 0,
-                                          words.end() - p - 1);
+  const auto end =
+      p + 1 +
+      std::min<long>(marked ? static_cast<long>(marked->announced) : 0, words.end() - p - 1);
   if (marked) marked->values.assign(p + 1, end);
   words.erase(p, end);
   return marked;

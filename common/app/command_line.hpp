@@ -29,7 +29,8 @@ class CommandLine {
   void flag(const std::string& name, std::string help, bool& target);
   void value(const std::string& name, std::string placeholder, std::string help,
              std::function<void(const std::string&)> action);
-  void value(const std::string& name, std::string placeholder, std::string help, std::string& target);
+  void value(const std::string& name, std::string placeholder, std::string help,
+             std::string& target);
 
   // Runs the actions, and returns the words from the first that is not an option; nothing if the
   // help was asked for, which is then printed. Throws Error for a bad option.

@@ -47,13 +47,16 @@ void add_compute_options(CommandLine& line, ComputeOptions& options, const Optio
   line.value("platform-vendor", "TEXT", "prefer devices of this vendor", options.platform_vendor);
   line.value(names.frequency, "HZ", "GPU launches a second; default 60",
              [&](Text text) { options.target_frequency = number_value(text, 1e-3, 1e6); });
-  line.flag("r,non-responsive", "do not cut GPU work into chunks", [&] { options.responsive = false; });
+  line.flag("r,non-responsive", "do not cut GPU work into chunks",
+            [&] { options.responsive = false; });
   line.value(names.wait_factor, "X", "share of a launch to sleep through; default 0.75",
              [&](Text text) { options.wait_factor = number_value(text, 0, 10); });
   line.value(names.polling_mode, "N",
              "-2: sleep and poll (default); -1: the driver's wait; 0: sleep, then the driver's "
              "wait; above 0: poll every N ms",
-             [&](Text text) { options.polling_mode = static_cast<int>(integer_value(text, INT_MIN, 1000)); });
+             [&](Text text) {
+               options.polling_mode = static_cast<int>(integer_value(text, INT_MIN, 1000));
+             });
 }
 
 void add_compute_options(CommandLine& line, ComputeOptions& options) {
@@ -67,7 +70,9 @@ void add_checkpoint_options(CommandLine& line, AppOptions& options, const char* 
   line.group("Checkpoints:");
   line.value(file_name, "FILE", "default " + options.checkpoint_file, options.checkpoint_file);
   line.value(interval_name, "S", "seconds between checkpoints; default 900; negative: never",
-             [&](const std::string& text) { options.checkpoint_interval = number_value(text, -1e9, 1e9); });
+             [&](const std::string& text) {
+               options.checkpoint_interval = number_value(text, -1e9, 1e9);
+             });
   line.flag("i,ignore-checkpoint", "start afresh", options.ignore_checkpoint);
   line.flag("k,gpu-disable-checkpointing", "write none while on a GPU",
             [&] { options.gpu_checkpoints = false; });
@@ -75,7 +80,8 @@ void add_checkpoint_options(CommandLine& line, AppOptions& options, const char* 
 
 void add_report_options(CommandLine& line, AppOptions& options, const char* version_name) {
   line.group("Reports:");
-  line.value("result", "FILE", "write every result at full precision, as JSON", options.result_file);
+  line.value("result", "FILE", "write every result at full precision, as JSON",
+             options.result_file);
   line.flag("verbose", "name the device and the time taken", options.verbose);
   line.flag(version_name, "print the version", options.show_version);
   line.flag("copyright", "print the licence", options.show_copyright);
@@ -84,7 +90,8 @@ void add_report_options(CommandLine& line, AppOptions& options, const char* vers
 bool print_version(Session& session, const AppOptions& options, const char* program) {
   if (options.show_version) session.report(fmt::format("{} {}\n", program, version()));
   if (options.show_copyright) {
-    session.report("Copyright (c) 2027 the Starwake developers. Free software under the MIT licence.\n");
+    session.report(
+        "Copyright (c) 2027 the Starwake developers. Free software under the MIT licence.\n");
   }
   return options.show_version || options.show_copyright;
 }

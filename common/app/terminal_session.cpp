@@ -29,8 +29,8 @@ class TerminalSession : public Session {
   Path resolve(const std::string& name) const override { return name; }
 
   void start(AppOptions& options) override {
-    interval_ = options.checkpoint_interval == 0 ? kDefaultCheckpointInterval
-                                                 : options.checkpoint_interval;
+    interval_ =
+        options.checkpoint_interval == 0 ? kDefaultCheckpointInterval : options.checkpoint_interval;
     shows_bar_ = options.show_progress || isatty(STDERR_FILENO) != 0;
     std::signal(SIGINT, request_stop);
     std::signal(SIGTERM, request_stop);
@@ -54,7 +54,8 @@ class TerminalSession : public Session {
       first_fraction_ = fraction;
       since_first_ = {};
     }
-    if (!shows_bar_ || since_drawn_.seconds() < kRedrawSeconds || fraction <= *first_fraction_) return;
+    if (!shows_bar_ || since_drawn_.seconds() < kRedrawSeconds || fraction <= *first_fraction_)
+      return;
     const auto left =
         static_cast<long>(since_first_.seconds() * (1 - fraction) / (fraction - *first_fraction_));
     fmt::print(stderr, "\r[{:<{}}] {:3.0f}%  {}:{:02}:{:02} left\033[K",
@@ -68,7 +69,9 @@ class TerminalSession : public Session {
     if (stop_signal != 0) throw Interrupted();
   }
 
-  bool checkpoint_due() override { return interval_ > 0 && since_checkpoint_.seconds() >= interval_; }
+  bool checkpoint_due() override {
+    return interval_ > 0 && since_checkpoint_.seconds() >= interval_;
+  }
   void checkpoint_done() override { since_checkpoint_ = {}; }
 
   int finish(int status) override {

@@ -18,6 +18,39 @@
 namespace starwake {
 namespace {
 
+constexpr size_t kPiece = 1 << 16;
+constexpr int kGzipWindow = MAX_WBITS + 16;
+
+void check_size(const Path& path, size_t size, size_t limit) {
+  if (size > limit)
+    throw Error("{}: the file is larger than the limit of {} MiB", path.string(), limit >> 20);
+}
+
+// zlib's gzread would be shorter, but can miss a checksum that has been cut off.
+std::string gunzip(const Path& path, std::string_view packed, size_t limit) {
+  z_stream stream{};
+  if (inflateInit2(&stream, kGzipWindow) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> owner(&stream, inflateEnd);
+  std::string bytes;
+  for (int status = Z_OK; status != Z_STREAM_END || !packed.empty();) {
+    if (status == Z_STREAM_END) inflateReset(&stream);
+    const size_t held = bytes.size();
+    bytes.resize(held + kPiece);
+    stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
+    stream.avail_in = std::min(packed.size(), kPiece);
+    stream.next_out = reinterpret_cast<Bytef*>(bytes.data() + held);
+    stream.avail_out = kPiece;
+    status = inflate(&stream, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END) {
+      throw Error("{}: cannot be read: its gzip data are cut short or damaged", path.string());
+    }
+    packed.remove_prefix(reinterpret_cast<const char*>(stream.next_in) - packed.data());
+    bytes.resize(held + kPiece - stream.avail_out);
+    check_size(path, bytes.size(), limit);
+  }
+  return bytes;
+}
+
 bool is_special(const Path& path) {
   std::error_code ignored;
   return std::filesystem::is_other(std::filesystem::status(path, ignored)) ||
@@ -27,31 +60,25 @@ bool is_special(const Path& path) {
 }  // namespace
 
 std::string read_file(const Path& path, size_t limit) {
-  const auto too_large = [&] {
-    return Error("{}: the file is larger than the limit of {} MiB", path.string(), limit >> 20);
+  const auto failure = [&] {
+    return Error("{}: cannot be read: {}", path.string(), std::strerror(errno));
   };
-  const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(gzopen(path.c_str(), "rb"), gzclose);
-  if (!file) throw Error("{}: cannot be read: {}", path.string(), std::strerror(errno));
-
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
+                                                             std::fclose);
+  if (!file) throw failure();
+  std::error_code is_a_stream;
+  const size_t size = std::filesystem::file_size(path, is_a_stream);
+  if (!is_a_stream) check_size(path, size, limit);
   std::string bytes;
-  std::error_code unknown_size;
-  const size_t stored = std::filesystem::file_size(path, unknown_size);
-  if (!unknown_size && stored > limit) throw too_large();
-  constexpr size_t kPiece = 1 << 16;
-  if (!unknown_size) bytes.reserve(stored + kPiece);
-  for (int got = kPiece; got == kPiece;) {
+  if (!is_a_stream) bytes.reserve(size + kPiece);
+  while (std::feof(file.get()) == 0) {
     const size_t held = bytes.size();
-    if (held > limit) throw too_large();
     bytes.resize(held + kPiece);
-    got = gzread(file.get(), bytes.data() + held, kPiece);
-    bytes.resize(held + std::max(got, 0));
+    bytes.resize(held + std::fread(bytes.data() + held, 1, kPiece, file.get()));
+    if (std::ferror(file.get()) != 0) throw failure();
+    check_size(path, bytes.size(), limit);
   }
-  int status = Z_OK;
-  gzerror(file.get(), &status);
-  if (status != Z_OK) {
-    throw Error("{}: cannot be read: {}", path.string(),
-                status == Z_ERRNO ? std::strerror(errno) : "its gzip data are cut short or damaged");
-  }
+  if (bytes.starts_with("\x1F\x8B")) return gunzip(path, bytes, limit);
   return bytes;
 }
 
@@ -75,7 +102,8 @@ OutputFile::OutputFile(const Path& path) : path_(path) {
     static std::atomic<unsigned> serial;
     temporary_ = fmt::format("{}.{}-{}.part", path_.string(), getpid(), serial++);
   }
-  file_ = temporary_.empty() ? std::fopen(path_.c_str(), "ab") : std::fopen(temporary_.c_str(), "wb");
+  file_ =
+      temporary_.empty() ? std::fopen(path_.c_str(), "ab") : std::fopen(temporary_.c_str(), "wb");
   if (file_ == nullptr) fail();
 }
 
@@ -111,7 +139,6 @@ void check_writable(const Path& path) {
 }
 
 std::string gzip(std::string_view bytes) {
-  constexpr int kGzipWindow = MAX_WBITS + 16;
   z_stream stream{};
   // Arrays of doubles have few repeats to find, so the quick run-length strategy loses little.
   if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kGzipWindow, MAX_MEM_LEVEL, Z_RLE) != Z_OK) {

@@ -1,22 +1,33 @@
 #include "common/io/table.hpp"
 
+#include <fast_float/fast_float.h>
+
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 namespace starwake {
 
-std::optional<double> parse_number(std::string_view word) {
+namespace {
+
+// NaN if it is no number.
+inline double value_of(std::string_view word) {
   if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
   double value = 0;
   const char* end = word.data() + word.size();
-  const auto [stop, error] = std::from_chars(word.data(), end, value);
-  if (error != std::errc() || !std::isfinite(value)) return std::nullopt;
+  const auto [stop, error] = fast_float::from_chars(word.data(), end, value);
+  if (error != std::errc() || !std::isfinite(value)) return NAN;
   if (stop == end) return value;
-  if (*stop != 'D' && *stop != 'd') return std::nullopt;
+  if (*stop != 'D' && *stop != 'd') return NAN;
   std::string respelled(word);
   respelled[stop - word.data()] = 'e';
-  return parse_number(respelled);
+  return parse_number(respelled).value_or(NAN);
+}
+
+}  // namespace
+
+std::optional<double> parse_number(std::string_view word) {
+  const double value = value_of(word);
+  return std::isnan(value) ? std::nullopt : std::optional(value);
 }
 
 std::string quoted(std::string_view word) {
@@ -75,9 +86,10 @@ bool TableReader::is_heading() const {
 
 double TableReader::number(size_t field, std::string_view what) const {
   if (field >= fields_.size()) throw error("{} is missing", what);
-  const std::optional<double> value = parse_number(fields_[field]);
-  if (!value) throw error("{} must be a finite number, not {}", what, quoted(fields_[field]));
-  return *value;
+  const double value = value_of(fields_[field]);
+  if (std::isnan(value))
+    throw error("{} must be a finite number, not {}", what, quoted(fields_[field]));
+  return value;
 }
 
 long long TableReader::integer(size_t field, std::string_view what, long long least,

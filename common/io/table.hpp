@@ -41,7 +41,8 @@ class TableReader {
   // An error that names the file and the current line.
   template <class... Args>
   Error error(fmt::format_string<Args...> format, Args&&... args) const {
-    return Error("{}:{}: {}", name_, line_number_, fmt::format(format, std::forward<Args>(args)...));
+    return Error("{}:{}: {}", name_, line_number_,
+                 fmt::format(format, std::forward<Args>(args)...));
   }
 
  private:

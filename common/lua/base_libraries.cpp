@@ -72,7 +72,8 @@ int make_folder(lua_State* state) {
 // An untrusted script's clock stands still, so that two volunteers get the same result.
 int get_time(lua_State* state) {
   const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
-  lua_pushnumber(state, Interpreter::of(state).environment().trust == Trust::kNone ? 0 : now.count());
+  lua_pushnumber(state,
+                 Interpreter::of(state).environment().trust == Trust::kNone ? 0 : now.count());
   return 1;
 }
 
@@ -103,7 +104,8 @@ int bounded_match(lua_State* state) {
     ++repeats;
     ways *= static_cast<double>(length + repeats) / repeats;
   }
-  if (ways > 1e11 || pattern_length > 1000) throw Error("this pattern could take too long to match");
+  if (ways > 1e11 || pattern_length > 1000)
+    throw Error("this pattern could take too long to match");
   if (ways > 1e6) Interpreter::of(state).check_limits(state);
   lua_pushvalue(state, lua_upvalueindex(1));
   lua_insert(state, 1);

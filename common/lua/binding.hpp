@@ -122,7 +122,9 @@ class Arguments {
   int index(std::string_view name) const;
 
   double number(std::string_view name) const;  // finite
-  double number(std::string_view name, double absent) const { return has(name) ? number(name) : absent; }
+  double number(std::string_view name, double absent) const {
+    return has(name) ? number(name) : absent;
+  }
   double positive(std::string_view name) const;
   // Truncated toward zero.
   long long integer(std::string_view name, long long least, long long most) const;

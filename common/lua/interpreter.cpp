@@ -6,8 +6,8 @@
 #include "common/error.hpp"
 #include "common/math.hpp"
 
-// Lua's `^` calls pow. The linker's --wrap sends it here, so that it gives the same bits everywhere.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+// Lua's `^` calls pow. The linker's --wrap sends it here, so that it gives the same bits
+// everywhere. NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" double __wrap_pow(double x, double y) {
   if (y == 2) return x * x;
   if (y == 0.5 && x > 0) return std::sqrt(x);
@@ -119,7 +119,8 @@ void Interpreter::protect(const Action& action) {
   if (stop_) std::rethrow_exception(stop_);
   if (status == 0) return;
   const char* text = lua_type(state_, -1) == LUA_TSTRING ? lua_tostring(state_, -1) : nullptr;
-  const std::string message = text != nullptr ? text : "the script raised an error without a message";
+  const std::string message =
+      text != nullptr ? text : "the script raised an error without a message";
   lua_pop(state_, 1);
   if (status == LUA_ERRMEM) {
     throw Error("the script was stopped: it may use {} MiB of memory", memory_limit_ >> 20);

@@ -41,7 +41,8 @@ class Interpreter {
   void protect(const std::function<void(lua_State*)>& action);
 
   // Runs a script's top level, with the arguments as its `...`.
-  void run(const std::string& name, std::string_view source, std::span<const std::string> arguments);
+  void run(const std::string& name, std::string_view source,
+           std::span<const std::string> arguments);
 
   // Raises the memory limit, for the objects of a job whose size has been checked.
   void allow_memory(size_t bytes) { memory_limit_ += bytes; }

@@ -11,13 +11,26 @@ using Unary = std::pair<const char*, double (*)(double)>;
 using Binary = std::pair<const char*, double (*)(double, double)>;
 
 const Unary kUnary[] = {
-    {"sin", portable::sin},     {"cos", portable::cos},     {"tan", portable::tan},
-    {"asin", portable::asin},   {"acos", portable::acos},   {"atan", portable::atan},
-    {"sinh", portable::sinh},   {"cosh", portable::cosh},   {"tanh", portable::tanh},
-    {"exp", portable::exp},     {"exp2", portable::exp2},   {"exp10", portable::exp10},
-    {"log", portable::log},     {"log10", portable::log10}, {"sinpi", portable::sinpi},
-    {"cospi", portable::cospi}, {"sqr", square},            {"cube", cube},
-    {"d2r", radians},           {"r2d", degrees},
+    {"sin", portable::sin},
+    {"cos", portable::cos},
+    {"tan", portable::tan},
+    {"asin", portable::asin},
+    {"acos", portable::acos},
+    {"atan", portable::atan},
+    {"sinh", portable::sinh},
+    {"cosh", portable::cosh},
+    {"tanh", portable::tanh},
+    {"exp", portable::exp},
+    {"exp2", portable::exp2},
+    {"exp10", portable::exp10},
+    {"log", portable::log},
+    {"log10", portable::log10},
+    {"sinpi", portable::sinpi},
+    {"cospi", portable::cospi},
+    {"sqr", square},
+    {"cube", cube},
+    {"d2r", radians},
+    {"r2d", degrees},
     {"tanpi", [](double x) { return portable::sinpi(x) / portable::cospi(x); }},
     {"sqrt", [](double x) { return std::sqrt(x); }},
     {"rsqrt", [](double x) { return 1 / std::sqrt(x); }},
@@ -72,8 +85,8 @@ int call_unary(lua_State* state) {
 }
 
 int call_binary(lua_State* state) {
-  lua_pushnumber(state,
-                 bound<Binary>(state).second(luaL_checknumber(state, 1), luaL_checknumber(state, 2)));
+  lua_pushnumber(
+      state, bound<Binary>(state).second(luaL_checknumber(state, 1), luaL_checknumber(state, 2)));
   return 1;
 }
 

@@ -36,7 +36,9 @@ int set_component(lua_State* state) {
   return 0;
 }
 
-int add(lua_State* state) { return Vectors::push(state, vector_at(state, 1) + vector_at(state, 2)); }
+int add(lua_State* state) {
+  return Vectors::push(state, vector_at(state, 1) + vector_at(state, 2));
+}
 int subtract(lua_State* state) {
   return Vectors::push(state, vector_at(state, 1) - vector_at(state, 2));
 }
@@ -88,7 +90,9 @@ int create_generator(lua_State* state) {
 
 int one_to_two(lua_State* state) { return push_number(state, generator(state).from_one_to_two()); }
 int close_open(lua_State* state) { return push_number(state, generator(state).half_open()); }
-int open_close(lua_State* state) { return push_number(state, 2 - generator(state).from_one_to_two()); }
+int open_close(lua_State* state) {
+  return push_number(state, 2 - generator(state).from_one_to_two());
+}
 
 int uniform(lua_State* state) {
   if (lua_gettop(state) == 1) return push_number(state, generator(state).open());

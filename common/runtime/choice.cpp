@@ -23,7 +23,8 @@ std::vector<Candidate> narrowed(std::vector<Candidate> candidates, const Compute
     return (has_platforms && options.platform.value_or(c.info.platform) != c.info.platform) ||
            options.device.value_or(c.info.index) != c.info.index;
   });
-  std::ranges::stable_partition(candidates, [](const Candidate& c) { return c.info.problem.empty(); });
+  std::ranges::stable_partition(candidates,
+                                [](const Candidate& c) { return c.info.problem.empty(); });
   return candidates;
 }
 
@@ -41,7 +42,8 @@ Candidate named_device(const std::vector<Candidate>& found, const ComputeOptions
 }  // namespace
 
 Candidate choose_device(const ComputeOptions& options, double flops) {
-  if (options.backend == BackendKind::kOpenCl) return named_device(opencl_candidates(options), options);
+  if (options.backend == BackendKind::kOpenCl)
+    return named_device(opencl_candidates(options), options);
   if (options.backend == BackendKind::kCuda) return named_device(cuda_candidates(options), options);
   Candidate cpu = cpu_candidate(options);
   if (options.backend == BackendKind::kCpu || flops / cpu.info.flops < kGpuStartSeconds) return cpu;

@@ -24,42 +24,42 @@ enum Attribute {
   kCapabilityMinor = 76,
 };
 
-#define STARWAKE_CUDA_DRIVER(X)                                                              \
-  X(cuInit, unsigned)                                                                        \
-  X(cuGetErrorName, int, const char**)                                                       \
-  X(cuDriverGetVersion, int*)                                                                \
-  X(cuDeviceGetCount, int*)                                                                  \
-  X(cuDeviceGet, int*, int)                                                                  \
-  X(cuDeviceGetName, char*, int, int)                                                        \
-  X(cuDeviceGetAttribute, int*, int, int)                                                    \
-  X(cuDeviceTotalMem_v2, size_t*, int)                                                       \
-  X(cuDevicePrimaryCtxRetain, Handle*, int)                                                  \
-  X(cuCtxSetCurrent, Handle)                                                                 \
-  X(cuStreamCreate, Handle*, unsigned)                                                       \
-  X(cuStreamDestroy_v2, Handle)                                                              \
-  X(cuStreamQuery, Handle)                                                                   \
-  X(cuStreamSynchronize, Handle)                                                             \
-  X(cuMemAlloc_v2, Pointer*, size_t)                                                         \
-  X(cuMemFree_v2, Pointer)                                                                   \
-  X(cuMemsetD8Async, Pointer, unsigned char, size_t, Handle)                                 \
-  X(cuMemcpyHtoDAsync_v2, Pointer, const void*, size_t, Handle)                              \
-  X(cuMemcpyDtoHAsync_v2, void*, Pointer, size_t, Handle)                                    \
-  X(cuMemcpyDtoDAsync_v2, Pointer, Pointer, size_t, Handle)                                  \
-  X(cuModuleLoadData, Handle*, const void*)                                                  \
-  X(cuModuleUnload, Handle)                                                                  \
-  X(cuModuleGetFunction, Handle*, Handle, const char*)                                       \
-  X(cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,      \
-    unsigned, Handle, const void**, void**)
+#define STARWAKE_CUDA_DRIVER(X)                                                                   \
+  X(cuInit, unsigned)                                                                             \
+  X(cuGetErrorName, int, const char**)                                                            \
+  X(cuDriverGetVersion, int*)                                                                     \
+  X(cuDeviceGetCount, int*)                                                                       \
+  X(cuDeviceGet, int*, int)                                                                       \
+  X(cuDeviceGetName, char*, int, int)                                                             \
+  X(cuDeviceGetAttribute, int*, int, int)                                                         \
+  X(cuDeviceTotalMem_v2, size_t*, int)                                                            \
+  X(cuDevicePrimaryCtxRetain, Handle*, int)                                                       \
+  X(cuCtxSetCurrent, Handle)                                                                      \
+  X(cuStreamCreate, Handle*, unsigned)                                                            \
+  X(cuStreamDestroy_v2, Handle)                                                                   \
+  X(cuStreamQuery, Handle)                                                                        \
+  X(cuStreamSynchronize, Handle)                                                                  \
+  X(cuMemAlloc_v2, Pointer*, size_t)                                                              \
+  X(cuMemFree_v2, Pointer)                                                                        \
+  X(cuMemsetD8Async, Pointer, unsigned char, size_t, Handle)                                      \
+  X(cuMemcpyHtoDAsync_v2, Pointer, const void*, size_t, Handle)                                   \
+  X(cuMemcpyDtoHAsync_v2, void*, Pointer, size_t, Handle)                                         \
+  X(cuMemcpyDtoDAsync_v2, Pointer, Pointer, size_t, Handle)                                       \
+  X(cuModuleLoadData, Handle*, const void*)                                                       \
+  X(cuModuleUnload, Handle)                                                                       \
+  X(cuModuleGetFunction, Handle*, Handle, const char*)                                            \
+  X(cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+    Handle, const void**, void**)
 
-#define STARWAKE_NVRTC(X)                                                                        \
-  X(nvrtcVersion, int*, int*)                                                                    \
-  X(nvrtcCreateProgram, Handle*, const char*, const char*, int, const char* const*,              \
-    const char* const*)                                                                          \
-  X(nvrtcDestroyProgram, Handle*)                                                                \
-  X(nvrtcCompileProgram, Handle, int, const char* const*)                                        \
-  X(nvrtcGetProgramLogSize, Handle, size_t*)                                                     \
-  X(nvrtcGetProgramLog, Handle, char*)                                                           \
-  X(nvrtcGetCUBINSize, Handle, size_t*)                                                          \
+#define STARWAKE_NVRTC(X)                                                           \
+  X(nvrtcVersion, int*, int*)                                                       \
+  X(nvrtcCreateProgram, Handle*, const char*, const char*, int, const char* const*, \
+    const char* const*)                                                             \
+  X(nvrtcDestroyProgram, Handle*)                                                   \
+  X(nvrtcCompileProgram, Handle, int, const char* const*)                           \
+  X(nvrtcGetProgramLogSize, Handle, size_t*)                                        \
+  X(nvrtcGetProgramLog, Handle, char*)                                              \
+  X(nvrtcGetCUBINSize, Handle, size_t*)                                             \
   X(nvrtcGetCUBIN, Handle, char*)
 
 struct Api {

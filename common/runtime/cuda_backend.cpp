@@ -37,7 +37,9 @@ struct CudaBuffer : Buffer {
   cuda::Pointer pointer = 0;
 };
 
-cuda::Pointer native(const Buffer& buffer) { return static_cast<const CudaBuffer&>(buffer).pointer; }
+cuda::Pointer native(const Buffer& buffer) {
+  return static_cast<const CudaBuffer&>(buffer).pointer;
+}
 
 int attribute(const DeviceInfo& info, int device, cuda::Attribute which) {
   int value = 0;

@@ -16,7 +16,9 @@ constexpr double kChunkShare = 0.8;
 constexpr double kShortShare = 0.25;
 constexpr u64 kUntimedLaunches = 2048;
 
-void sleep_for(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
+void sleep_for(double seconds) {
+  std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+}
 
 }  // namespace
 
@@ -31,7 +33,8 @@ Device::Device(const Candidate& candidate, ComputeOptions options, Host& host)
 }
 
 int Device::host_threads() const {
-  return static_cast<int>((is_cpu() ? info_ : cpu_candidate(options_).info).occupancy.compute_units);
+  return static_cast<int>(
+      (is_cpu() ? info_ : cpu_candidate(options_).info).occupancy.compute_units);
 }
 
 double Device::period() const { return is_cpu() ? kCpuPeriod : 1 / options_.target_frequency; }
@@ -42,8 +45,9 @@ void Device::check_range(size_t end, size_t size) {
 
 std::unique_ptr<Buffer> Device::allocate_bytes(size_t bytes) {
   if (bytes > info_.largest_allocation) {
-    throw DeviceError("{} has too little memory: this job needs {} KiB in one piece, and it allows {}",
-                      info_.description(), bytes >> 10, info_.largest_allocation >> 10);
+    throw DeviceError(
+        "{} has too little memory: this job needs {} KiB in one piece, and it allows {}",
+        info_.description(), bytes >> 10, info_.largest_allocation >> 10);
   }
   return backend_->allocate(bytes);
 }
@@ -132,7 +136,8 @@ void Device::verify_launches() {
   u32 counted = 0;
   backend_->read(*launch_count_.buffer_, 0, &counted, sizeof counted);
   if (counted != launches_) {
-    throw DeviceError("{} skipped a launch: it ran {} of {}", info_.description(), counted, launches_);
+    throw DeviceError("{} skipped a launch: it ran {} of {}", info_.description(), counted,
+                      launches_);
   }
   verified_launches_ = launches_;
 }

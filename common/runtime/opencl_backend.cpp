@@ -61,11 +61,13 @@ class OpenClBackend : public Backend {
   }
 
   void write(Buffer& to, size_t offset, const void* from, size_t bytes) override {
-    checked(info_.name, [&] { queue_.enqueueWriteBuffer(native(to), CL_TRUE, offset, bytes, from); });
+    checked(info_.name,
+            [&] { queue_.enqueueWriteBuffer(native(to), CL_TRUE, offset, bytes, from); });
   }
 
   void read(const Buffer& from, size_t offset, void* to, size_t bytes) override {
-    checked(info_.name, [&] { queue_.enqueueReadBuffer(native(from), CL_TRUE, offset, bytes, to); });
+    checked(info_.name,
+            [&] { queue_.enqueueReadBuffer(native(from), CL_TRUE, offset, bytes, to); });
   }
 
   void copy(const Buffer& from, Buffer& to, size_t bytes) override {
@@ -239,7 +241,8 @@ std::vector<Candidate> opencl_candidates(const ComputeOptions& options) {
     std::vector<Candidate> found = candidates_of(platform, options.cache_folder);
     if (!found.empty()) by_platform.push_back(std::move(found));
   }
-  std::ranges::stable_partition(by_platform, [](const auto& found) { return found[0].info.is_gpu; });
+  std::ranges::stable_partition(by_platform,
+                                [](const auto& found) { return found[0].info.is_gpu; });
 
   std::vector<Candidate> candidates;
   for (size_t platform = 0; platform < by_platform.size(); ++platform) {

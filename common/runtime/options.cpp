@@ -18,7 +18,8 @@ constexpr Names kSimdNames = {"scalar", "avx2", "avx512", "neon"};
 long index_in(const Names& names, const std::string& name, const char* what) {
   const auto* found = std::ranges::find(names, name);
   if (found == names.end()) {
-    throw Error("{} is not {}; choose from {}", starwake::quoted(name), what, fmt::join(names, ", "));
+    throw Error("{} is not {}; choose from {}", starwake::quoted(name), what,
+                fmt::join(names, ", "));
   }
   return found - names.begin();
 }

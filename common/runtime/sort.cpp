@@ -37,8 +37,10 @@ struct Sorter::CpuState {
   }
 
   size_t bucket_of(const SortEntry& entry, size_t likely) const {
-    if (!sorts_before(entry, bounds[likely]) && sorts_before(entry, bounds[likely + 1])) return likely;
-    return std::upper_bound(bounds.begin(), bounds.end() - 1, entry, sorts_before) - bounds.begin() - 1;
+    if (!sorts_before(entry, bounds[likely]) && sorts_before(entry, bounds[likely + 1]))
+      return likely;
+    return std::upper_bound(bounds.begin(), bounds.end() - 1, entry, sorts_before) -
+           bounds.begin() - 1;
   }
 
   size_t buckets;

@@ -16,7 +16,7 @@
 #define SHARED
 #define TABLE inline constexpr
 #define UNROLL _Pragma("GCC unroll 16")
-#define GPU_UNROLL
+#define GPU_UNROLL(times)
 
 #define ITEMS u32 first_item, u32 end_item
 #define FOR_ITEMS(i) for (u32 i = first_item; (i) < end_item; ++(i))

@@ -12,7 +12,6 @@ typedef unsigned long long u64;
 #define SHARED __shared__
 #define TABLE static __constant__ const
 #define UNROLL _Pragma("unroll")
-#define GPU_UNROLL _Pragma("unroll 4")
 
 #define thread_index() (blockIdx.x * blockDim.x + threadIdx.x)
 #define team_index() blockIdx.x

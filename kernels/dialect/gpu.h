@@ -2,6 +2,9 @@
 #include "kernels/dialect/one_lane.h"
 #include "kernels/types.h"
 
+#define PRAGMA(text) _Pragma(#text)
+#define GPU_UNROLL(times) PRAGMA(unroll times)
+
 // Every launch counts itself, so the host notices one that the driver dropped.
 #define ITEMS u32 first_item, u32 end_item, GLOBAL u32 *launch_count
 #define COUNT_LAUNCH \

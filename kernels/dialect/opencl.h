@@ -15,7 +15,6 @@ typedef ulong u64;
 #define SHARED __local
 #define TABLE __constant
 #define UNROLL _Pragma("unroll")
-#define GPU_UNROLL _Pragma("unroll 4")
 
 #define thread_index() ((u32)get_global_id(0))
 #define team_index() ((u32)get_group_id(0))

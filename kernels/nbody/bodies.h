@@ -3,9 +3,7 @@
 
 #define PLANE(state, plane) ((state) + (plane) * (u64)stride)
 
-FUNCTION vmask is_dark(vd tag) {
-  return from_bits_d((bits_d(tag) & (u64)1) | bits_d(1.0)) > 1.0;
-}
+FUNCTION vmask is_dark(vd tag) { return from_bits_d((bits_d(tag) & (u64)1) | bits_d(1.0)) > 1.0; }
 
 FUNCTION Triple kicked(Triple v, Triple a, double dt) { return plus(v, times(a, dt / 2)); }
 FUNCTION Triple drifted(Triple x, Triple v, double dt) { return plus(x, times(v, dt)); }

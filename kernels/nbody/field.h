@@ -151,7 +151,8 @@ FUNCTION Triple cloud_pull(Cloud cloud, Triple offset) {
   if (cloud.profile == kTruncatedCloud) {
     const double t = cloud.cutoff;
     const vd fading = 0.1353352832366127 - portable_exp(d * (-2 / t));  // e^-2 at the cut-off
-    pull = choose_d(d > t, t * t / ((a + t) * (a + t)) * (1.0 + a / (a + t) * fading) / (d2 * d), pull);
+    pull = choose_d(d > t, t * t / ((a + t) * (a + t)) * (1.0 + a / (a + t) * fading) / (d2 * d),
+                    pull);
   }
   return times(offset, choose_d(d > 0.0, cloud.mass * pull, 0.0));
 }

@@ -13,26 +13,20 @@ FUNCTION FloatTriple float_triple(vf x, vf y, vf z) {
   return result;
 }
 
-FUNCTION vf float_inner(FloatTriple a, FloatTriple b) { return fma(a.z, b.z, fma(a.y, b.y, a.x * b.x)); }
+FUNCTION vf float_inner(FloatTriple a, FloatTriple b) {
+  return fma(a.z, b.z, fma(a.y, b.y, a.x * b.x));
+}
 
 typedef struct {
-  FloatTriple place;  // from the group's origin
+  FloatTriple place;           // from the group's origin
   vf with_visible, with_dark;  // squared softenings
 } Target;
 
 // How much of the general case a job needs. It is a constant wherever the loops are inlined.
 enum Refinement { kOneSoftening, kThreeSoftenings, kFullPrecision };
 
-// For any positive x, x * seed^2 lies in [0.75, 0.84375]; polynomials on that range correct it.
-FUNCTION vf reciprocal_root_seed(vf x) { return from_bits_f(0x5F200000u - (bits_f(x) >> 1)); }
-
-// x^(-1/2), to 1.7e-5 or to rounding.
 FUNCTION vf reciprocal_root(vf x, int refinement) {
-  const vf seed = reciprocal_root_seed(x);
-  const vf h = x * seed * seed;
-  const vf y = seed * fma(fma(h, 0.662733996f, -1.76026032f), h, 2.10208902f);
-  if (refinement != kFullPrecision) return y;
-  return fma(y * 0.5f, fma_negated(x * y, y, 1.0f), y);
+  return refinement == kFullPrecision ? precise_reciprocal_root(x) : quick_reciprocal_root(x);
 }
 
 // mass * x^(-3/2), to 1.2e-4 or to rounding.
@@ -87,12 +81,14 @@ FUNCTION QuadrupolePull quadrupole_pull(FloatTriple d, vf depth, Quadrupole q, i
   pull.moments_d.z = fma(d.z, q.zz, fma(d.y, q.yz, d.x * q.xz));
   pull.point = (y * q.mass) * y2;
   pull.bend = y2 * -3.0f;
-  pull.radial = fma(fma(float_inner(pull.moments_d, d) * y2, -2.5f, (q.xx + q.yy + q.zz) * 0.5f), pull.bend, 1.0f);
+  pull.radial = fma(fma(float_inner(pull.moments_d, d) * y2, -2.5f, (q.xx + q.yy + q.zz) * 0.5f),
+                    pull.bend, 1.0f);
   return pull;
 }
 
 FUNCTION FloatTriple add_pull(FloatTriple sum, FloatTriple d, QuadrupolePull pull) {
-  return add_scaled(add_scaled(sum, pull.moments_d, pull.point * pull.bend), d, pull.point * pull.radial);
+  return add_scaled(add_scaled(sum, pull.moments_d, pull.point * pull.bend), d,
+                    pull.point * pull.radial);
 }
 
 // The field of far cells as a linear function of the place in the group: its value at the origin,
@@ -102,7 +98,8 @@ typedef struct {
   vf term[kExpansionTerms];
 } Expansion;
 
-FUNCTION Expansion add_to_expansion(Expansion e, FloatTriple d, vf depth, Quadrupole q, int refinement) {
+FUNCTION Expansion add_to_expansion(Expansion e, FloatTriple d, vf depth, Quadrupole q,
+                                    int refinement) {
   const QuadrupolePull pull = quadrupole_pull(d, depth, q, refinement);
   const FloatTriple value = add_pull(float_triple(e.term[0], e.term[1], e.term[2]), d, pull);
   const vf stretch = pull.point * pull.bend;

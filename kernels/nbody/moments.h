@@ -10,7 +10,7 @@ FUNCTION vf rough_two_fifths_power(vf x) {
 }
 
 // An upper bound of the root, which is 0 for 0.
-FUNCTION vf root_above(vf x) { return x * reciprocal_root(x + 1e-36f, kOneSoftening) * 1.0001f; }
+FUNCTION vf root_above(vf x) { return x * quick_reciprocal_root(x + 1e-36f) * 1.0001f; }
 
 typedef struct {
   FloatTriple origin, centre;  // the centre of mass is their sum
@@ -27,7 +27,7 @@ FUNCTION Cell sum_parts(GLOBAL const float* rows, u32 row, vu32 first, vu32 coun
   cell.centre.x = cell.centre.y = cell.centre.z = cell.mass = cell.dark_share = 0.0f;
   cell.origin = cell.centre;
   u32 parts = 0;
-#define PART(index, k) gather_f(rows + (index) * row + (k), first)
+#define PART(index, k) gather_f(rows + (index)*row + (k), first)
   UNROLL for (u32 k = 0; k < 8; ++k) {
     if (lane_bits_u32(count > k) == 0) break;
     parts = k + 1;
@@ -47,7 +47,7 @@ FUNCTION Cell sum_parts(GLOBAL const float* rows, u32 row, vu32 first, vu32 coun
     cell.dark_share = fma(mass[k], PART(kDarkShare, k), cell.dark_share);
     cell.centre = add_scaled(cell.centre, offset[k], mass[k]);
   }
-  const vf root = reciprocal_root(cell.mass + 1e-37f, kFullPrecision);
+  const vf root = precise_reciprocal_root(cell.mass + 1e-37f);
   const vf per_mass = root * root;
   cell.dark_share = min_f(cell.dark_share * per_mass, 1.0f);
   cell.centre.x = cell.centre.x * per_mass;
@@ -76,6 +76,38 @@ FUNCTION Cell sum_parts(GLOBAL const float* rows, u32 row, vu32 first, vu32 coun
   return cell;
 }
 
+// A radius built from the children's is about a fifth too large, which keeps a small cell from
+// serving. So that of a cell with few bodies is measured on them.
+FUNCTION vf tightened_radius(Cell cell, vu32 link, GLOBAL const float* sources, u32 stride,
+                             GLOBAL const BodyRange* ranges) {
+  float lanes[8][LANES];
+  store_private(lanes[0], cell.origin.x);
+  store_private(lanes[1], cell.origin.y);
+  store_private(lanes[2], cell.origin.z);
+  store_private(lanes[3], cell.centre.x);
+  store_private(lanes[4], cell.centre.y);
+  store_private(lanes[5], cell.centre.z);
+  store_private(lanes[6], from_bits_f(link));
+  store_private(lanes[7], cell.radius * cell.radius);
+  for (u32 lane = 0; lane < LANES; ++lane) {
+    const BodyRange range = ranges[bits_f(lanes[6][lane]) / kBlockFloats];
+    if (range.count > kMostMeasuredBodies) continue;
+    vf farthest = 0.0f;
+    for (u32 k = 0; k < range.count; k += LANES) {
+      GLOBAL const float* body = sources + range.first + k;
+#define FROM_CENTRE(axis)                                      \
+  ((load_f(PLANE(body, kHigh + (axis))) - lanes[axis][lane]) + \
+   load_f(PLANE(body, kLow + (axis))) - lanes[3 + (axis)][lane])
+      const FloatTriple d = float_triple(FROM_CENTRE(0), FROM_CENTRE(1), FROM_CENTRE(2));
+      const u32 left = range.count - k;
+      farthest = max_f(farthest, choose_f(lanes_of(left < 16 ? (1u << left) - 1 : 0xFFFFu),
+                                          float_inner(d, d), 0.0f));
+    }
+    lanes[7][lane] = greatest_lane(farthest);
+  }
+  return root_above(load_private(lanes[7]));
+}
+
 // The rows that describe a cell.
 typedef struct {
   vf row[kLink];
@@ -83,7 +115,7 @@ typedef struct {
 
 FUNCTION CellRows rows_of(Cell c, TreeSettings settings) {
   CellRows rows;
-#define SET_PLACE(axis, index)                                  \
+#define SET_PLACE(axis, index)                               \
   rows.row[kHigh + (index)] = c.origin.axis + c.centre.axis; \
   rows.row[kLow + (index)] = (c.origin.axis - rows.row[kHigh + (index)]) + c.centre.axis;
   SET_PLACE(x, 0)
@@ -100,22 +132,29 @@ FUNCTION CellRows rows_of(Cell c, TreeSettings settings) {
   rows.row[kRadius] = c.radius;
 
   // At squared distance D a point errs by about mass * second / D^2, and a quadrupole by about
-  // mass * third / D^(5/2). A cell of both kinds acts with their mean softening, which errs too.
+  // mass * third / D^(5/2). A cell of both kinds acts with their mean softening, which errs too,
+  // partly with the same sign in every cell; that part counts a hundred times.
   const vf trace = c.xx + c.yy + c.zz;
   const vf uneven = (c.xx - c.yy) * (c.xx - c.yy) + (c.yy - c.zz) * (c.yy - c.zz) +
-                    (c.zz - c.xx) * (c.zz - c.xx) + (c.xy * c.xy + c.xz * c.xz + c.yz * c.yz) * 6.0f;
-  const vf second = rough_root(uneven) + trace * settings.trace_weight;
+                    (c.zz - c.xx) * (c.zz - c.xx) +
+                    (c.xy * c.xy + c.xz * c.xz + c.yz * c.yz) * 6.0f;
+  const vf second = rough_root(uneven) + trace * 0.3f;
   const vf contrast = settings.softening_contrast;
-  const vf third = trace * (rough_root(trace) * (1 - 2 * settings.radius_weight) + c.radius * settings.radius_weight) +
-                   c.dark_share * (1.0f - c.dark_share) * 4.0f * contrast * (c.radius + rough_root(contrast));
+  const vf third = trace * (rough_root(trace) * 0.4f + c.radius * 0.3f) +
+                   c.dark_share * (1.0f - c.dark_share) * 4.0f * contrast *
+                       (c.radius + rough_root(contrast) * 100.0f);
+  // That estimate fails beside a clump at the cell's edge, whose mass is at most mass * trace /
+  // radius^2.
+  rows.row[kEdgeReach] =
+      rough_root(c.mass * trace) * quick_reciprocal_root(c.radius * c.radius + 1e-36f);
   rows.row[kPointReach] = rough_root(c.mass * second);
   rows.row[kQuadrupoleReach] = rough_two_fifths_power(c.mass * third);
   return rows;
 }
 
 KERNEL sum_cells(ITEMS, GLOBAL const float* sources, u32 stride, u32 count, u32 level, u32 workers,
-                 u32 capacity, TreeSettings settings, GLOBAL float* blocks,
-                 GLOBAL const u32* counters) {
+                 u32 capacity, TreeSettings settings, GLOBAL const BodyRange* ranges,
+                 GLOBAL float* blocks, GLOBAL const u32* counters) {
   FOR_ITEMS(worker) {
     if (counters[kBodiesDone] != count) return;
     const Share share = share_of_level(counters, level, capacity, 8, LANES, worker, workers);
@@ -126,17 +165,22 @@ KERNEL sum_cells(ITEMS, GLOBAL const float* sources, u32 stride, u32 count, u32 
       const vu32 link = bits_f(load_eights(blocks + kLink * 8, first, second, child));
       const vu32 is_leaf = 0u - (link >> 31);
       const vu32 cell_link = link & (is_leaf ^ 0xFFFFFFFFu);
-      CellRows rows = rows_of(
-          sum_parts(sources, stride, ((link << 1) >> 4) & is_leaf, ((link & 7u) + 1u) & is_leaf, false), settings);
+      CellRows rows = rows_of(sum_parts(sources, stride, ((link << 1) >> 4) & is_leaf,
+                                        ((link & 7u) + 1u) & is_leaf, false),
+                              settings);
       if (lane_bits_u32(cell_link > 0u) != 0) {
         // The other lanes must read a finished block too.
         const vu32 own = choose_u32(cell_link > 0u, cell_link, share.level_end * kBlockFloats);
-        const CellRows from_cells = rows_of(sum_parts(blocks, 8, own, 8u, true), settings);
+        Cell cell = sum_parts(blocks, 8, own, 8u, true);
+        cell.radius = tightened_radius(cell, cell_link, sources, stride, ranges);
+        const CellRows from_cells = rows_of(cell, settings);
         UNROLL for (u32 row = 0; row < kLink; ++row) {
-          rows.row[row] = from_bits_f(choose_u32(cell_link > 0u, bits_f(from_cells.row[row]), bits_f(rows.row[row])));
+          rows.row[row] = from_bits_f(
+              choose_u32(cell_link > 0u, bits_f(from_cells.row[row]), bits_f(rows.row[row])));
         }
       }
-      UNROLL for (u32 row = 0; row < kLink; ++row) store_eights(blocks + row * 8, first, second, child, rows.row[row]);
+      UNROLL for (u32 row = 0; row < kLink; ++row)
+          store_eights(blocks + row * 8, first, second, child, rows.row[row]);
     }
   }
 }

@@ -35,7 +35,8 @@ FUNCTION Observation observation_of(Viewpoint view, Triple x, Triple v) {
   const Triple p = transformed(view.equatorial_frame, s);
   const Triple w = transformed(view.equatorial_frame, minus(v, broadcast(view.sun_velocity)));
   const vd flat2 = p.x * p.x + p.y * p.y;
-  const vd scale = choose_d(flat2 > 0.0, DEGREES_PER_RADIAN * 3600 / 1e6 / sqrt(flat2), 0.0) * per_distance;
+  const vd scale =
+      choose_d(flat2 > 0.0, DEGREES_PER_RADIAN * 3600 / 1e6 / sqrt(flat2), 0.0) * per_distance;
   seen.pm_ra = (p.x * w.y - p.y * w.x) * scale;
   seen.pm_dec = (flat2 * w.z - p.z * (p.x * w.x + p.y * w.y)) * scale * per_distance;
   return seen;

@@ -30,8 +30,10 @@ FUNCTION vu64 hilbert_key(vu32 x, vu32 y, vu32 z) {
     x = x ^ inverted ^ swapped;
     z = z ^ swapped;
   }
-  const vu32 high = (spread_bits(x >> 10) << 2) | (spread_bits(y >> 10) << 1) | spread_bits(z >> 10);
-  const vu32 low = (spread_bits(x & 1023u) << 2) | (spread_bits(y & 1023u) << 1) | spread_bits(z & 1023u);
+  const vu32 high =
+      (spread_bits(x >> 10) << 2) | (spread_bits(y >> 10) << 1) | spread_bits(z >> 10);
+  const vu32 low =
+      (spread_bits(x & 1023u) << 2) | (spread_bits(y & 1023u) << 1) | spread_bits(z & 1023u);
   vu64 key = (widen(high) << 30) | widen(low);
   UNROLL for (int shift = 1; shift < 64; shift *= 2) key = key ^ (key >> shift);
   return key;
@@ -50,13 +52,13 @@ FUNCTION vu64 body_key(Triple place) {
 }
 
 // The keys of the places that the next drift leads to.
-KERNEL make_keys(ITEMS, GLOBAL const double* state, u32 stride, double dt, GLOBAL SortEntry* order) {
+KERNEL make_keys(ITEMS, GLOBAL const double* state, u32 stride, double dt,
+                 GLOBAL SortEntry* order) {
   FOR_LANES(i) {
     const Triple v = kicked(load_triple(PLANE(state, kVelocity) + i, stride),
                             load_triple(PLANE(state, kAcceleration) + i, stride), dt);
     const vu64 key = body_key(drifted(load_triple(PLANE(state, kPosition) + i, stride), v, dt));
-    scatter_u64((GLOBAL u64*)(order + i), lane_indices(0) << 1, widen(lane_indices(i)));
-    scatter_u64((GLOBAL u64*)(order + i) + 1, lane_indices(0) << 1, key);
+    store_pairs((GLOBAL u64*)(order + i), widen(lane_indices(i)), key);
   }
 }
 
@@ -71,7 +73,8 @@ KERNEL start_tree(ITEMS, GLOBAL const double* state, u32 stride, u32 count, doub
       store_f(PLANE(sources, kHigh + axis) + i, high);
       store_f(PLANE(sources, kLow + axis) + i, to_float(x - to_double(high)));
     }
-    store_f(PLANE(sources, kSourceMass) + i, to_float(load_d(PLANE(state, kMass) + i) * per_mass_unit));
+    store_f(PLANE(sources, kSourceMass) + i,
+            to_float(load_d(PLANE(state, kMass) + i) * per_mass_unit));
     store_f(PLANE(sources, kDarkShare) + i,
             to_float(choose_d(is_dark(load_d(PLANE(state, kTag) + i)), 1.0, 0.0)));
     if (i == 0) {
@@ -84,19 +87,21 @@ KERNEL start_tree(ITEMS, GLOBAL const double* state, u32 stride, u32 count, doub
 
 // The host does not know how many blocks a level has, so `workers` items share them out.
 typedef struct {
-  u32 first, end;   // this worker's units
-  u32 level_end;    // in blocks
+  u32 first, end;  // this worker's units
+  u32 level_end;   // in blocks
 } Share;
 
 // A share is a whole number of `packs` of units.
-FUNCTION Share share_of_level(GLOBAL const u32* counters, u32 level, u32 capacity, u32 units_per_block, u32 pack,
-                              u32 worker, u32 workers) {
+FUNCTION Share share_of_level(GLOBAL const u32* counters, u32 level, u32 capacity,
+                              u32 units_per_block, u32 pack, u32 worker, u32 workers) {
   u32 start = 0;
   for (u32 k = 0; k < level; ++k) start += counters[kLevelBlocks + k];
   Share share;
   share.level_end = start + counters[kLevelBlocks + level];
-  const u32 end = share.level_end > capacity || counters[kStalled] ? 0 : share.level_end * units_per_block;
-  const u32 each = (counters[kLevelBlocks + level] * units_per_block + workers * pack - 1) / (workers * pack) * pack;
+  const u32 end =
+      share.level_end > capacity || counters[kStalled] ? 0 : share.level_end * units_per_block;
+  const u32 each = (counters[kLevelBlocks + level] * units_per_block + workers * pack - 1) /
+                   (workers * pack) * pack;
   share.first = start * units_per_block + worker * each;
   share.end = share.first + each < end ? share.first + each : end;
   return share;

@@ -80,6 +80,7 @@ enum Counter {
 
 enum {
   kLeafBodies = 8,
+  kMostMeasuredBodies = 128,
   // Neighbours in sorted order that walk the tree together.
   kGroupBodies = 16,
 };
@@ -98,6 +99,7 @@ enum SourceRow {
 enum BlockRow {
   kMoments = kSourceRows,  // xx, yy, zz, xy, xz, yz about the centre of mass, for unit mass
   kRadius = kMoments + 6,  // no body is farther from the centre of mass
+  kEdgeReach,              // a distance beyond the radius, not squared
   kQuadrupoleReach,
   kPointReach,
   kLink,  // bits: a block's first float, or LEAF_LINK | first body << 3 | bodies - 1, or 0
@@ -112,12 +114,10 @@ typedef struct {
 
 typedef struct {
   double mass_unit, per_mass_unit;
-  float softenings[4];  // visible, mixed, dark
+  float softenings[3];  // visible, mixed, dark
   // The group's least self-gravity, over the error allowed for one cell.
-  float quadrupole_strictness, point_strictness, expansion_strictness;
-  float size_factor;  // the least squared distance of a cell that serves, over its squared radius
+  float quadrupole_strictness, point_strictness, expansion_strictness, edge_strictness;
   float least_softening, softening_contrast;  // the least, and the greatest less that
-  float trace_weight, group_factor, leaf_factor, radius_weight;
 } TreeSettings;
 
 // How bodies are seen from the Sun, and binned.

@@ -25,27 +25,30 @@ FUNCTION vd ray_distance_squared(Ray ray, double d) {
   return fma(along, along, ray.miss);
 }
 
-// Each of these adds the weighted density at distance d to the sum.
+// The factor that ADD_DENSITY leaves out, because it is the same all along the ray.
+FUNCTION vd ray_factor(GLOBAL const Density* density, Ray ray) {
+  if (density->kind == kTube) return add_exp2(0.0, -ray.miss);
+  return 1.0;
+}
+
+// Each of these adds the weighted density at distance d to the sum. `s` is D there.
 
 FUNCTION vd add_tube(vd sum, Ray ray, double d, vd log2_weight) {
-  return add_exp2(sum, log2_weight - ray_distance_squared(ray, d));
+  const vd along = fma(ray.slope, d, ray.offset);
+  return add_exp2(sum, fma_negated(along, along, log2_weight));
 }
 
-FUNCTION vd add_disc(vd sum, Ray ray, double d, vd log2_weight) {
-  return add_exp2(sum, fma_negated(ray.rise, d, log2_weight) - sqrt(ray_distance_squared(ray, d)));
+FUNCTION vd add_disc(vd sum, Ray ray, double d, vd s, vd log2_weight) {
+  return add_exp2(sum, fma_negated(ray.rise, d, log2_weight) - s);
 }
 
-FUNCTION vd hernquist_denominator(Ray ray, double d, double radius) {
-  const vd s = sqrt(ray_distance_squared(ray, d));
+FUNCTION vd hernquist_denominator(vd s, double radius) {
   const vd shifted = s + radius;
   return (s * shifted) * (shifted * shifted);
 }
 
 // Two nodes share one division, which costs more than all their other operations.
-FUNCTION vd add_hernquist_pair(vd sum, Ray ray, double radius, double d0, vd weight0, double d1,
-                               vd weight1) {
-  const vd denominator0 = hernquist_denominator(ray, d0, radius);
-  const vd denominator1 = hernquist_denominator(ray, d1, radius);
+FUNCTION vd add_quotients(vd sum, vd weight0, vd denominator0, vd weight1, vd denominator1) {
   return sum + fma(weight0, denominator1, weight1 * denominator0) / (denominator0 * denominator1);
 }
 
@@ -59,33 +62,36 @@ FUNCTION vd add_power_law(vd sum, Ray ray, double d, vd log2_weight, Density den
     log_density = power * normal_log(squared * scale, 0.0);
   } else {
     const vd s = sqrt(squared);
-    log_density = -density.inner * normal_log(s, 0.0) -
-                  density.outer * normal_log(s + density.radius, 0.0);
+    log_density =
+        -density.inner * normal_log(s, 0.0) - density.outer * normal_log(s + density.radius, 0.0);
   }
   return add_exp2(sum, min_d(1023.0, fma(log_density, LOG2_E, log2_weight)));
 }
 
-// The loop over nodes for each kind. The last three arguments are macros of the node's index.
-#define ADD_DENSITY(sum, density, ray, first, end, DISTANCE, WEIGHT, LOG2_WEIGHT)             \
-  if ((density)->kind == kTube) {                                                             \
-    GPU_UNROLL for (u32 k = first; k < (end); ++k) {                                          \
-      (sum) = add_tube(sum, ray, DISTANCE(k), LOG2_WEIGHT(k));                                \
-    }                                                                                         \
-  } else if ((density)->kind == kDisc) {                                                      \
-    GPU_UNROLL for (u32 k = first; k < (end); ++k) {                                          \
-      (sum) = add_disc(sum, ray, DISTANCE(k), LOG2_WEIGHT(k));                                \
-    }                                                                                         \
-  } else if ((density)->kind == kHernquist) {                                                 \
-    const double radius = (density)->radius;                                                  \
-    u32 k = first;                                                                            \
-    GPU_UNROLL for (; k + 1 < (end); k += 2) {                                                \
-      (sum) = add_hernquist_pair(sum, ray, radius, DISTANCE(k), WEIGHT(k), DISTANCE(k + 1),   \
-                                 WEIGHT(k + 1));                                              \
-    }                                                                                         \
-    if (k < (end)) (sum) += WEIGHT(k) / hernquist_denominator(ray, DISTANCE(k), radius);      \
-  } else {                                                                                    \
-    const Density copy = *(density);                                                          \
-    for (u32 k = first; k < (end); ++k) {                                                     \
-      (sum) = add_power_law(sum, ray, DISTANCE(k), LOG2_WEIGHT(k), copy);                     \
-    }                                                                                         \
+// The loop over nodes for each kind. DISTANCE, WEIGHT and LOG2_WEIGHT are macros of the node's
+// index. ROOT is sqrt, which suits a CPU's divider, or quick_sqrt, which suits a GPU.
+#define ADD_DENSITY(sum, density, ray, first, end, DISTANCE, WEIGHT, LOG2_WEIGHT, ROOT)         \
+  if ((density)->kind == kTube) {                                                               \
+    GPU_UNROLL(8) for (u32 k = first; k < (end); ++k) {                                         \
+      (sum) = add_tube(sum, ray, DISTANCE(k), LOG2_WEIGHT(k));                                  \
+    }                                                                                           \
+  } else if ((density)->kind == kDisc) {                                                        \
+    GPU_UNROLL(8) for (u32 k = first; k < (end); ++k) {                                         \
+      (sum) = add_disc(sum, ray, DISTANCE(k), ROOT(ray_distance_squared(ray, DISTANCE(k))),     \
+                       LOG2_WEIGHT(k));                                                         \
+    }                                                                                           \
+  } else if ((density)->kind == kHernquist) {                                                   \
+    const double radius = (density)->radius;                                                    \
+    u32 k = first;                                                                              \
+    GPU_UNROLL(4) for (; k + 1 < (end); k += 2) {                                               \
+      (sum) = add_quotients(sum, WEIGHT(k), DENOMINATOR(ray, DISTANCE(k), ROOT), WEIGHT(k + 1), \
+                            DENOMINATOR(ray, DISTANCE(k + 1), ROOT));                           \
+    }                                                                                           \
+    if (k < (end)) (sum) += WEIGHT(k) / DENOMINATOR(ray, DISTANCE(k), ROOT);                    \
+  } else {                                                                                      \
+    const Density copy = *(density);                                                            \
+    for (u32 k = first; k < (end); ++k) {                                                       \
+      (sum) = add_power_law(sum, ray, DISTANCE(k), LOG2_WEIGHT(k), copy);                       \
+    }                                                                                           \
   }
+#define DENOMINATOR(ray, d, ROOT) hernquist_denominator(ROOT(ray_distance_squared(ray, d)), radius)

@@ -32,8 +32,8 @@ KERNEL sum_lines_of_sight(ITEMS, GLOBAL const VolumeCell* cells, u32 cell_count,
       const Ray ray = ray_along(density, times(u, 1.5 - 0.5 * inner(u, u)));
       vd sum = 0.0;
       ADD_DENSITY(sum, density, ray, cell.distance_first, cell.distance_first + cell.distance_count,
-                  TABLE_DISTANCE, TABLE_WEIGHT, TABLE_LOG2_WEIGHT)
-      total = fma(sum, weights[nu], total);
+                  TABLE_DISTANCE, TABLE_WEIGHT, TABLE_LOG2_WEIGHT, quick_sqrt)
+      total = fma(sum * ray_factor(density, ray), weights[nu], total);
     }
     store_d(sums + i, total * load_d(weights + mu));
   }
@@ -61,7 +61,8 @@ KERNEL prepare_stars(ITEMS, GLOBAL double* stars, u32 stride, Convolution convol
     store_d(star + kStarDistance * (u64)stride, given.z);
     store_d(star + kStarScale * (u64)stride, selection.scale);
     store_d(star + kStarRate * (u64)stride, selection.near_rate);
-    store_d(star + kStarQuadratic * (u64)stride, convolved_quadratic(convolution, nodes, selection));
+    store_d(star + kStarQuadratic * (u64)stride,
+            convolved_quadratic(convolution, nodes, selection));
   }
 }
 
@@ -71,9 +72,17 @@ KERNEL prepare_stars(ITEMS, GLOBAL double* stars, u32 stride, Convolution convol
 #define VARYING_LOG2_WEIGHT(k) node_log2_weight(nodes[k], rate)
 #define VARYING_WEIGHT(k) add_exp2(0.0, VARYING_LOG2_WEIGHT(k))
 
-// An item is a density and a star; `convolved` has one plane for each density.
+FUNCTION StarRule rule_for(GLOBAL const StarRule* rules, double farthest) {
+  u32 level = 0;
+  while (level + 1 < kStarRules && !(farthest <= rules[level].reach)) ++level;
+  return rules[level];
+}
+
+// An item is a density and a star; `convolved` has one plane for each density. The stars of a pack
+// share a rule, which suits the farthest of them.
 KERNEL convolve_at_stars(ITEMS, GLOBAL const double* stars, u32 stride, Convolution convolution,
                          GLOBAL const ConvolutionNode* nodes, GLOBAL const Density* densities,
+                         GLOBAL const StarPlan* plans, GLOBAL const double* farthest,
                          GLOBAL double* convolved) {
   FOR_LANES(i) {
     GLOBAL const Density* density = densities + i / stride;
@@ -81,11 +90,19 @@ KERNEL convolve_at_stars(ITEMS, GLOBAL const double* stars, u32 stride, Convolut
     const vd r = load_d(star + kStarDistance * (u64)stride);
     const vd rate = load_d(star + kStarRate * (u64)stride);
     const Ray ray = ray_along(density, times(load_triple(star, stride), r));
-    const u32 varying = first_varying_node(convolution);
     vd sum = 0.0;
-    ADD_DENSITY(sum, density, ray, 0, varying, NODE_RATIO, FIXED_WEIGHT, FIXED_LOG2_WEIGHT)
-    ADD_DENSITY(sum, density, ray, varying, convolution.nodes, NODE_RATIO, VARYING_WEIGHT,
-                VARYING_LOG2_WEIGHT)
+    for (u32 side = 0; side < 2; ++side) {
+      const StarRule rule =
+          rule_for(plans[i / stride].rules[side], farthest[i % stride / kMaxLanes]);
+      if (side == 1 && convolution.modfit) {
+        ADD_DENSITY(sum, density, ray, rule.first, rule.end, NODE_RATIO, VARYING_WEIGHT,
+                    VARYING_LOG2_WEIGHT, sqrt)
+      } else {
+        ADD_DENSITY(sum, density, ray, rule.first, rule.end, NODE_RATIO, FIXED_WEIGHT,
+                    FIXED_LOG2_WEIGHT, sqrt)
+      }
+    }
+    sum = sum * ray_factor(density, ray);
     store_d(convolved + i, sum * load_d(star + kStarScale * (u64)stride));
   }
 }
@@ -129,10 +146,11 @@ KERNEL star_terms(ITEMS, GLOBAL const double* stars, u32 stride, u32 streams,
                   GLOBAL double* terms) {
   FOR_LANES(i) {
     const u32 star = i % stride;
-    store_d(terms + i, star_term(i / stride, streams, factors, convolved + star, stars + star, stride));
+    store_d(terms + i,
+            star_term(i / stride, streams, factors, convolved + star, stars + star, stride));
   }
 }
 
-#define KERNELS(X)                                                        \
-  X(sum_lines_of_sight) X(sum_cells) X(prepare_stars) X(convolve_at_stars) \
-  X(sum_log_likelihoods) X(star_terms)
+#define KERNELS(X)      \
+  X(sum_lines_of_sight) \
+  X(sum_cells) X(prepare_stars) X(convolve_at_stars) X(sum_log_likelihoods) X(star_terms)

@@ -42,14 +42,9 @@ FUNCTION vd node_log2_weight(ConvolutionNode node, vd rate) {
   return fma_negated(rate, node.offset * node.offset, node.log2_factor);
 }
 
-// The first node whose weight depends on the star.
-FUNCTION u32 first_varying_node(Convolution convolution) {
-  return convolution.modfit ? convolution.nodes / 2 : convolution.nodes;
-}
-
 FUNCTION vd node_weight(Convolution convolution, GLOBAL const ConvolutionNode* nodes, u32 k,
                         vd near_rate) {
-  if (k < first_varying_node(convolution)) return nodes[k].weight;
+  if (!convolution.modfit || k < convolution.nodes / 2) return nodes[k].weight;
   return add_exp2(0.0, node_log2_weight(nodes[k], near_rate));
 }
 

@@ -46,6 +46,18 @@ typedef struct {
   double a, b, c;  // of the background's quadratic in magnitude
 } Convolution;
 
+// A run of convolution nodes that serves the stars out to a distance.
+typedef struct {
+  double reach;
+  u32 first, end;
+} StarRule;
+
+// For one density: the far half's rules, then the near half's, by length. The last has every node.
+enum { kStarRules = 6 };
+typedef struct {
+  StarRule rules[2][kStarRules];
+} StarPlan;
+
 // The planes of the star array. The first three hold l, b and r until prepare_stars has run.
 enum StarPlane {
   kStarDirection = 0,

@@ -1,3 +1,5 @@
+// The constants here come from measuring both walks on spheres, cusps, clumps and streams of 500 to
+// 200,000 bodies. tests/nbody/gravity_test.cpp holds them to that comparison.
 #include "nbody/dynamics/accuracy.hpp"
 
 #include <algorithm>
@@ -5,34 +7,37 @@
 #include "common/math.hpp"
 
 namespace starwake::nbody {
-double knob(const char* n, double d) { const char* v = getenv(n); return v ? atof(v) : d; }
 
 std::optional<double> cell_tolerance(const GravitySettings& settings, size_t bodies) {
   constexpr size_t kFewestBodies = 256;
+  constexpr double kLeastTolerance = 2e-6;  // single precision can do no better
+  constexpr double kGreatestTolerance = 4e-3;
   if (settings.criterion == Criterion::kExact || bodies < kFewestBodies) return std::nullopt;
-  const double tolerance = knob("TOL", 0.003) * portable::pow(settings.theta, 4);
-  if (tolerance < 1e-7) return std::nullopt;
-  return tolerance;
+  const double theta = settings.theta;
+  double tolerance =
+      settings.quadrupoles ? 2.9e-3 * portable::pow(theta, 5) : 3.5e-3 * portable::pow(theta, 3.2);
+  if (settings.criterion != Criterion::kTreeCode) tolerance *= settings.quadrupoles ? 1.25 : 1.1;
+  // With more bodies, more cells each add their error.
+  tolerance *= std::min(1.2, portable::pow(4e4 / static_cast<double>(bodies), 0.15));
+  if (tolerance < kLeastTolerance) return std::nullopt;
+  return std::min(tolerance, kGreatestTolerance);
 }
 
 TreeSettings tree_settings(const Softening& softening, double tolerance, double total_mass) {
+  const auto single = [](double value) { return static_cast<float>(value); };
+  const auto [least, greatest] = std::minmax({softening.visible, softening.mixed, softening.dark});
   TreeSettings settings{};
-  settings.softenings[0] = static_cast<float>(softening.visible);
-  settings.softenings[1] = static_cast<float>(softening.mixed);
-  settings.softenings[2] = static_cast<float>(softening.dark);
   settings.mass_unit = total_mass > 0 ? total_mass : 1;
   settings.per_mass_unit = 1 / settings.mass_unit;
-  settings.quadrupole_strictness = static_cast<float>(1 / tolerance);
-  settings.point_strictness = static_cast<float>(knob("PT", 3) / tolerance);
-  settings.size_factor = static_cast<float>(knob("SZ", 0.6) * portable::pow(std::max(1.0, 3e-3 / tolerance), 0.3));
-  settings.leaf_factor = settings.size_factor * knob("LF", 1.8);
-  settings.radius_weight = knob("RW", 0.2);
-  settings.least_softening = static_cast<float>(std::min({softening.visible, softening.mixed, softening.dark}));
-  settings.softening_contrast =
-      static_cast<float>(std::max({softening.visible, softening.mixed, softening.dark})) - settings.least_softening;
-  settings.expansion_strictness = static_cast<float>(knob("EX", 3) / tolerance);
-  settings.trace_weight = knob("TR", 0.2);
-  settings.group_factor = knob("GF", 2);
+  settings.softenings[0] = single(softening.visible);
+  settings.softenings[1] = single(softening.mixed);
+  settings.softenings[2] = single(softening.dark);
+  settings.least_softening = single(least);
+  settings.softening_contrast = single(greatest - least);
+  settings.quadrupole_strictness = single(1 / tolerance);
+  settings.point_strictness = single(2 / tolerance);
+  settings.expansion_strictness = single(2 / tolerance);
+  settings.edge_strictness = single(0.03 / tolerance);
   return settings;
 }
 

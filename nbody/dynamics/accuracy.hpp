@@ -10,7 +10,9 @@ namespace starwake::nbody {
 
 enum class Criterion { kTreeCode, kSw93, kBh86, kExact };
 constexpr const char* kCriterionNames[] = {"TreeCode", "SW93", "BH86", "Exact"};
-inline const char* name_of(Criterion criterion) { return kCriterionNames[static_cast<int>(criterion)]; }
+inline const char* name_of(Criterion criterion) {
+  return kCriterionNames[static_cast<int>(criterion)];
+}
 
 struct GravitySettings {
   Softening softening{};

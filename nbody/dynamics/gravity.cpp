@@ -15,20 +15,26 @@ using nbody_kernels::program;
 class DirectSum : public Gravity {
  public:
   DirectSum(Device& device, Softening softening, Layout layout)
-      : device_(device), softening_(softening), layout_(layout), sum_pairs_(device.kernel(program, "sum_pairs")) {
+      : device_(device),
+        softening_(softening),
+        layout_(layout),
+        sum_pairs_(device.kernel(program, "sum_pairs")) {
     std::vector<SortEntry> unchanged(layout.count);
     for (u32 i = 0; i < layout.count; ++i) unchanged[i].index = i;
     device.assign(order_, unchanged);
   }
 
-  const Array<SortEntry>& order(const Array<double>& /*state*/, double /*dt*/) override { return order_; }
+  const Array<SortEntry>& order(const Array<double>& /*state*/, double /*dt*/) override {
+    return order_;
+  }
 
   void accelerate(Array<double>& state, Array<u32>& /*counters*/) override {
     // Keeps an item short. The sum runs on from launch to launch, so this changes no result.
     constexpr u32 kSources = 2048;
     for (u32 first = 0; first < layout_.count; first += kSources) {
       const u32 end = std::min(first + kSources, layout_.count);
-      device_.run(sum_pairs_, {layout_.count, 30.0 * (end - first)}, state, layout_.stride, first, end, softening_);
+      device_.run(sum_pairs_, {layout_.count, 30.0 * (end - first)}, state, layout_.stride, first,
+                  end, softening_);
     }
   }
 
@@ -50,11 +56,13 @@ const char* walk_kernel_for(const Softening& softening, double tolerance) {
 // counter still falls short, the device stalls the queue, and the step is taken again with more.
 class Tree : public Gravity {
  public:
-  Tree(Device& device, const Softening& softening, double tolerance, Layout layout, double total_mass)
+  Tree(Device& device, const Softening& softening, double tolerance, Layout layout,
+       double total_mass)
       : device_(device),
         settings_(tree_settings(softening, tolerance, total_mass)),
         layout_(layout),
-        flops_per_group_(double{kGroupBodies} * std::min(2e3 / std::sqrt(std::sqrt(tolerance)), 20.0 * layout.count)),
+        flops_per_group_(double{kGroupBodies} *
+                         std::min(2e3 / std::sqrt(std::sqrt(tolerance)), 20.0 * layout.count)),
         sorter_(device, layout.count),
         make_keys_(device.kernel(program, "make_keys")),
         start_tree_(device.kernel(program, "start_tree")),
@@ -73,21 +81,22 @@ class Tree : public Gravity {
 
   void accelerate(Array<double>& state, Array<u32>& counters) override {
     const auto [count, padded, stride] = layout_;
-    device_.run(start_tree_, {padded, 30}, state, stride, count, settings_.per_mass_unit, sources_, ranges_, counters);
+    device_.run(start_tree_, {padded, 30}, state, stride, count, settings_.per_mass_unit, sources_,
+                ranges_, counters);
     for (u32 level = 0; level < rounds_; ++level) {
       const u32 blocks = expected_blocks(level);
       const u32 workers = workers_for(blocks);
-      device_.run(levels_[level].split, {workers, 1e3 * blocks / workers}, order_, level, workers, capacity_,
-                  ranges_, blocks_, counters);
+      device_.run(levels_[level].split, {workers, 1e3 * blocks / workers}, order_, level, workers,
+                  capacity_, ranges_, blocks_, counters);
     }
     for (u32 level = rounds_; level-- > 0;) {
       const u32 children = 8 * expected_blocks(level);
       const u32 workers = workers_for(children);
-      device_.run(levels_[level].sum, {workers, 500.0 * children / workers}, sources_, stride, count, level,
-                  workers, capacity_, settings_, blocks_, counters);
+      device_.run(levels_[level].sum, {workers, 500.0 * children / workers}, sources_, stride,
+                  count, level, workers, capacity_, settings_, ranges_, blocks_, counters);
     }
-    device_.run(walk_, {padded / kGroupBodies, flops_per_group_}, state, stride, count, sources_, blocks_,
-                settings_, counters);
+    device_.run(walk_, {padded / kGroupBodies, flops_per_group_}, state, stride, count, sources_,
+                blocks_, settings_, counters);
   }
 
   bool needs_estimate() const override { return true; }
@@ -97,7 +106,8 @@ class Tree : public Gravity {
     std::ranges::copy(blocks, last_blocks_.begin());
     if (counters[kStalled] == 0) {
       if (counters[kLevelsUsed] > 0) queue_rounds(counters[kLevelsUsed] + 1);
-    } else if (const u32 needed = std::accumulate(blocks.begin(), blocks.end(), 0U); needed > capacity_) {
+    } else if (const u32 needed = std::accumulate(blocks.begin(), blocks.end(), 0U);
+               needed > capacity_) {
       allocate_blocks(2 * size_t{needed});
     } else if (rounds_ < kMostLevels) {
       queue_rounds(rounds_ + 4);
@@ -115,7 +125,8 @@ class Tree : public Gravity {
 
   void allocate_blocks(size_t capacity) {
     // Links are offsets of 31 bits.
-    if (capacity * kBlockFloats > INT32_MAX) throw Error("the bodies are too finely clustered for the tree");
+    if (capacity * kBlockFloats > INT32_MAX)
+      throw Error("the bodies are too finely clustered for the tree");
     capacity_ = static_cast<u32>(capacity);
     device_.reserve(ranges_, capacity);
     device_.reserve(blocks_, capacity * kBlockFloats);
@@ -124,7 +135,8 @@ class Tree : public Gravity {
   void queue_rounds(u32 rounds) {
     rounds_ = std::min<u32>(rounds, kMostLevels);
     while (levels_.size() < rounds_) {
-      levels_.push_back({device_.kernel(program, "split_cells"), device_.kernel(program, "sum_cells")});
+      levels_.push_back(
+          {device_.kernel(program, "split_cells"), device_.kernel(program, "sum_cells")});
     }
   }
 
@@ -134,7 +146,8 @@ class Tree : public Gravity {
   }
 
   u32 workers_for(u32 units) const {
-    return device_.is_cpu() ? std::min<u32>(units, kMaxLanes * device_.host_threads()) : units + units / 4 + 256;
+    return device_.is_cpu() ? std::min<u32>(units, kMaxLanes * device_.host_threads())
+                            : units + units / 4 + 256;
   }
 
   Device& device_;
@@ -154,8 +167,8 @@ class Tree : public Gravity {
 
 }  // namespace
 
-std::unique_ptr<Gravity> make_gravity(Device& device, const GravitySettings& settings, Layout layout,
-                                      double total_mass) {
+std::unique_ptr<Gravity> make_gravity(Device& device, const GravitySettings& settings,
+                                      Layout layout, double total_mass) {
   if (const std::optional<double> tolerance = cell_tolerance(settings, layout.count)) {
     return std::make_unique<Tree>(device, settings.softening, *tolerance, layout, total_mass);
   }

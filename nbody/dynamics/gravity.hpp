@@ -36,7 +36,7 @@ class Gravity {
   virtual void adapt(std::span<const u32> /*counters*/) {}
 };
 
-std::unique_ptr<Gravity> make_gravity(Device& device, const GravitySettings& settings, Layout layout,
-                                      double total_mass);
+std::unique_ptr<Gravity> make_gravity(Device& device, const GravitySettings& settings,
+                                      Layout layout, double total_mass);
 
 }  // namespace starwake::nbody

@@ -17,13 +17,15 @@ SimulationState initial_state(const Bodies& bodies, Phase cloud) {
     // An infinite strength makes the first, rough evaluation depend on geometry alone.
     const std::array<double, kStatePlanes> values = {
         x.x, x.y, x.z, v.x, v.y, v.z, 0, 0, 0, mass, INFINITY, std::bit_cast<double>(tag)};
-    for (size_t plane = 0; plane < values.size(); ++plane) state.planes[plane * count + i] = values[plane];
+    for (size_t plane = 0; plane < values.size(); ++plane)
+      state.planes[plane * count + i] = values[plane];
   }
   return state;
 }
 
 // Plane by plane, so that a large state need not be copied whole.
-static Bodies bodies_from(size_t count, const std::function<std::span<const double>(size_t plane)>& fetch) {
+static Bodies bodies_from(size_t count,
+                          const std::function<std::span<const double>(size_t plane)>& fetch) {
   Bodies bodies(count);
   std::vector<u32> places;
   places.reserve(count);
@@ -48,7 +50,8 @@ static Bodies bodies_from(size_t count, const std::function<std::span<const doub
 
 Bodies bodies_of(const SimulationState& state) {
   const size_t count = state.body_count();
-  return bodies_from(count, [&](size_t plane) { return std::span(state.planes).subspan(plane * count, count); });
+  return bodies_from(
+      count, [&](size_t plane) { return std::span(state.planes).subspan(plane * count, count); });
 }
 
 Bodies Simulation::bodies() {
@@ -75,8 +78,11 @@ Simulation::Simulation(Device& device, const Physics& physics, const SimulationS
       scripted_(device.allocate<double>(physics.scripted_field ? size_t{3} * layout_.stride : 0)),
       move_bodies_(device.kernel(nbody_kernels::program, "move_bodies")),
       finish_step_(device.kernel(nbody_kernels::program, "finish_step")) {
-  for (Array<double>& planes : states_) planes = device.allocate<double>(size_t{kStatePlanes} * layout_.stride);
-  const auto plane = [&](size_t index) { return std::span(state.planes).subspan(index * layout_.count, layout_.count); };
+  for (Array<double>& planes : states_)
+    planes = device.allocate<double>(size_t{kStatePlanes} * layout_.stride);
+  const auto plane = [&](size_t index) {
+    return std::span(state.planes).subspan(index * layout_.count, layout_.count);
+  };
   for (size_t i = 0; i < kStatePlanes; ++i) device.write(states_[0], plane(i), i * layout_.stride);
   device.assign(components_, physics.galaxy.components());
   device.assign(tables_, physics.galaxy.tables());
@@ -98,7 +104,8 @@ void Simulation::advance_towards(u64 target) {
     taken = take_steps(count, physics_.dt);
     // A queue may span a few periods: its launches are short, so a display still gets its turns.
     const double wished = static_cast<double>(count) * 3 * device_.period() / watch.seconds();
-    batch_ = static_cast<u64>(std::clamp(wished, 1.0, std::min(1024.0, 2.0 * static_cast<double>(batch_))));
+    batch_ = static_cast<u64>(
+        std::clamp(wished, 1.0, std::min(1024.0, 2.0 * static_cast<double>(batch_))));
   }
   device_.yield();
 }
@@ -118,7 +125,9 @@ u64 Simulation::take_steps(u64 count, double dt) {
     CloudForces forces = forces_at(cloud_, step_);
     for (u64 k = 0; k < count; ++k) {
       Phase cloud = clouds.back();
-      const auto kick = [&] { cloud.velocity += dt / 2 * (forces.conservative() + forces.friction(cloud.velocity)); };
+      const auto kick = [&] {
+        cloud.velocity += dt / 2 * (forces.conservative() + forces.friction(cloud.velocity));
+      };
       kick();
       cloud.position += dt * cloud.velocity;
       forces = forces_at(cloud, step_ + stride * (k + 1));
@@ -136,13 +145,13 @@ u64 Simulation::take_steps(u64 count, double dt) {
 void Simulation::queue_step(size_t from, double dt, const Moment& moment) {
   const auto [count, padded, stride] = layout_;
   Array<double>& after = states_[1 - from];
-  device_.run(move_bodies_, {padded, 100}, states_[from], after, stride, count, gravity_->order(states_[from], dt),
-              dt, counters_);
+  device_.run(move_bodies_, {padded, 100}, states_[from], after, stride, count,
+              gravity_->order(states_[from], dt), dt, counters_);
   gravity_->accelerate(after, counters_);
   const u32 has_scripted = physics_.scripted_field ? 1 : 0;
   if (has_scripted != 0) evaluate_scripted_field(after);
-  device_.run(finish_step_, {count, 200}, after, stride, count, components_, tables_, physics_.cloud.body, moment,
-              scripted_, has_scripted, dt, counters_);
+  device_.run(finish_step_, {count, 200}, after, stride, count, components_, tables_,
+              physics_.cloud.body, moment, scripted_, has_scripted, dt, counters_);
 }
 
 void Simulation::evaluate_scripted_field(const Array<double>& state) {
@@ -151,7 +160,8 @@ void Simulation::evaluate_scripted_field(const Array<double>& state) {
   const size_t stride = layout_.stride;
   std::vector<double> planes = device_.read(state, 3 * stride);
   for (size_t i = 0; i < layout_.count; ++i) {
-    const Vector g = physics_.scripted_field({planes[i], planes[stride + i], planes[2 * stride + i]});
+    const Vector g =
+        physics_.scripted_field({planes[i], planes[stride + i], planes[2 * stride + i]});
     std::tie(planes[i], planes[stride + i], planes[2 * stride + i]) = std::tie(g.x, g.y, g.z);
   }
   device_.write(scripted_, planes);
@@ -161,7 +171,8 @@ void Simulation::evaluate_scripted_field(const Array<double>& state) {
 u64 Simulation::settle(std::span<const Phase> clouds) {
   const std::vector<u32> counters = device_.read(counters_, kCounters);
   const u64 taken = counters[kStepsDone];
-  if (taken >= clouds.size()) throw DeviceError("{} miscounted the steps", device_.info().description());
+  if (taken >= clouds.size())
+    throw DeviceError("{} miscounted the steps", device_.info().description());
   current_ = (current_ + taken) % 2;
   cloud_ = clouds[taken];
   stalls_ += counters[kStalled];

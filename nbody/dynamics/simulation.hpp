@@ -21,7 +21,7 @@ struct Physics {
 struct SimulationState {
   u64 step = 0;
   Phase cloud;
-  u64 evaluations = 0;  // of the forces, before the first step
+  u64 evaluations = 0;         // of the forces, before the first step
   std::vector<double> planes;  // kStatePlanes of them, without padding
 
   size_t body_count() const { return planes.size() / kStatePlanes; }

@@ -48,7 +48,8 @@ struct Factor {
   double slope = 0;
 };
 
-std::vector<Factor> factors(const Mixture& nodes, int dimensions, const std::vector<double>& places, double t) {
+std::vector<Factor> factors(const Mixture& nodes, int dimensions, const std::vector<double>& places,
+                            double t) {
   std::vector<Factor> result(places.size());
   for (const auto [variance, share] : nodes) {
     const double narrowing = 1 / (1 + 2 * variance * t * t);

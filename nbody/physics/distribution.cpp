@@ -19,13 +19,17 @@ std::vector<double> eddington(const Shells& shells, const Profile& profile) {
     const double r = shells.radii[i];
     from_inside[i] = -profile.density(r).slope / shells.gravity[i];
     const bool is_break = std::ranges::count(profile.breaks, r) > 0;
-    from_outside[i] = is_break ? -profile.density(r * (1 + 1e-15)).slope / shells.gravity[i] : from_inside[i];
+    from_outside[i] =
+        is_break ? -profile.density(r * (1 + 1e-15)).slope / shells.gravity[i] : from_inside[i];
   }
   std::vector<double> f(count);
   for (size_t i = 0; i < count; ++i) {
-    // The mean over shell i of 1 / sqrt(E - psi) is exact for a jump; the shells beyond use its middle.
+    // The mean over shell i of 1 / sqrt(E - psi) is exact for a jump; the shells beyond use its
+    // middle.
     const double width = shells.drops[i];
-    const auto change = [&](size_t j) { return from_outside[j] - (j + 1 < count ? from_inside[j + 1] : 0); };
+    const auto change = [&](size_t j) {
+      return from_outside[j] - (j + 1 < count ? from_inside[j + 1] : 0);
+    };
     const auto power = [](double x) { return x * std::sqrt(x); };
     double sum = change(i) * 4 / (3 * std::sqrt(width));
     double gap = 0;  // from shell i's outer edge to shell j's inner one
@@ -34,7 +38,8 @@ std::vector<double> eddington(const Shells& shells, const Profile& profile) {
       if (jump != 0) sum += jump * 2 / (std::sqrt(gap + width) + std::sqrt(gap));
       const double next = gap + shells.drops[j];
       if (j < i + 40 && shells.drops[j] > 1e-3 * width) {
-        sum += change(j) * 4 / 3 * (power(next + width) - power(next) - power(gap + width) + power(gap)) /
+        sum += change(j) * 4 / 3 *
+               (power(next + width) - power(next) - power(gap + width) + power(gap)) /
                (width * shells.drops[j]);
       } else {
         sum += change(j) * 2 / (std::sqrt(gap + width / 2) + std::sqrt(next + width / 2));
@@ -86,7 +91,8 @@ Shells::Shells(std::span<const Profile> profiles, std::span<const double> bounds
   }
 }
 
-Distribution::Distribution(const Shells& shells, size_t component, const Profile& profile, double bound)
+Distribution::Distribution(const Shells& shells, size_t component, const Profile& profile,
+                           double bound)
     : shells_(shells),
       masses_(shells.masses[component]),
       last_(std::ranges::lower_bound(shells.radii, bound * (1 - 1e-9)) - shells.radii.begin()) {
@@ -112,7 +118,8 @@ Distribution::Distribution(const Shells& shells, size_t component, const Profile
       row.cubed_speeds.push_back(static_cast<float>(cubes[k] / cubes.back()));
       row.weights.push_back(static_cast<float>(weights[k] / weights.back()));
     }
-    clipped_share_ += (masses_[i] - (i > 0 ? masses_[i - 1] : 0)) / masses_[last_] * negative / weights.back();
+    clipped_share_ +=
+        (masses_[i] - (i > 0 ? masses_[i - 1] : 0)) / masses_[last_] * negative / weights.back();
   }
 }
 
@@ -120,10 +127,12 @@ Distribution::Distribution(const Shells& shells, size_t component, const Profile
 double Distribution::speed_at(size_t shell, double quantile) const {
   const Row& row = rows_[shell];
   if (row.weights.empty()) return 0;
-  const size_t k = std::upper_bound(row.weights.begin(), row.weights.end() - 1, quantile) - row.weights.begin();
+  const size_t k =
+      std::upper_bound(row.weights.begin(), row.weights.end() - 1, quantile) - row.weights.begin();
   const double t = (quantile - row.weights[k - 1]) / (double{row.weights[k]} - row.weights[k - 1]);
   return row.escape_speed *
-         portable::cbrt(row.cubed_speeds[k - 1] + t * (double{row.cubed_speeds[k]} - row.cubed_speeds[k - 1]));
+         portable::cbrt(row.cubed_speeds[k - 1] +
+                        t * (double{row.cubed_speeds[k]} - row.cubed_speeds[k - 1]));
 }
 
 Distribution::Draw Distribution::draw(double radius_quantile, double speed_quantile) const {
@@ -132,10 +141,13 @@ Distribution::Draw Distribution::draw(double radius_quantile, double speed_quant
   const size_t outer = std::upper_bound(first + 1, first + static_cast<long>(last_), mass) - first;
   const size_t inner = outer - 1;
   // The mass is a power of the radius across a shell, and inside the first.
-  const double t = portable::log(mass / masses_[inner]) / portable::log(masses_[outer] / masses_[inner]);
-  const double radius = shells_.radii[inner] * portable::pow(shells_.radii[outer] / shells_.radii[inner], t);
+  const double t =
+      portable::log(mass / masses_[inner]) / portable::log(masses_[outer] / masses_[inner]);
+  const double radius =
+      shells_.radii[inner] * portable::pow(shells_.radii[outer] / shells_.radii[inner], t);
   const double share = std::max(t, 0.0);
-  return {radius, (1 - share) * speed_at(inner, speed_quantile) + share * speed_at(outer, speed_quantile)};
+  return {radius,
+          (1 - share) * speed_at(inner, speed_quantile) + share * speed_at(outer, speed_quantile)};
 }
 
 }  // namespace starwake::nbody

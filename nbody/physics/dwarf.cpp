@@ -24,7 +24,8 @@ void move_centre(std::span<Body> bodies, Phase to) {
 
 }  // namespace
 
-Bodies draw_dwarf(std::span<const DwarfComponent> components, Phase centre, Random& random, Host& host) {
+Bodies draw_dwarf(std::span<const DwarfComponent> components, Phase centre, Random& random,
+                  Host& host) {
   double scales = 0;
   size_t total = 0;
   for (const DwarfComponent& component : components) {
@@ -36,7 +37,8 @@ Bodies draw_dwarf(std::span<const DwarfComponent> components, Phase centre, Rand
   for (const auto& [profile, count, dark] : components) {
     if (count == 0) continue;
     if (profile.nominal_mass <= 0) throw Error("a component with bodies needs a positive mass");
-    if (profile.stands_alone && count != total) throw Error("a King model must be the only component with bodies");
+    if (profile.stands_alone && count != total)
+      throw Error("a King model must be the only component with bodies");
     profiles.push_back(profile);
     bounds.push_back(profile.bound.value_or(50 * scales));
   }
@@ -49,14 +51,16 @@ Bodies draw_dwarf(std::span<const DwarfComponent> components, Phase centre, Rand
   for (const auto& [profile, count, dark] : components) {
     if (count == 0) continue;
     const Distribution distribution(shells, index, profile, bounds[index]);
-    const double mass = profile.is_weighed ? profile.mass_within(bounds[index]) : profile.nominal_mass;
+    const double mass =
+        profile.is_weighed ? profile.mass_within(bounds[index]) : profile.nominal_mass;
     ++index;
     for (size_t i = 0; i < count; ++i) {
       if (i % 65536 == 0) host.yield();
       const double radius_quantile = random.open();
       const auto [radius, speed] = distribution.draw(radius_quantile, random.open());
       bodies.push_back({radius * random_direction(random), speed * random_direction(random),
-                        mass / static_cast<double>(count), static_cast<u32>(bodies.size() + 1), dark});
+                        mass / static_cast<double>(count), static_cast<u32>(bodies.size() + 1),
+                        dark});
     }
     move_centre(std::span(bodies).last(count), centre);
     if (distribution.clipped_share() > 1e-6) {
@@ -65,12 +69,14 @@ Bodies draw_dwarf(std::span<const DwarfComponent> components, Phase centre, Rand
     }
   }
   if (!clipped.empty()) {
-    host.note(fmt::format("the dwarf's distribution function counts as 0 where it is negative: {}", clipped));
+    host.note(fmt::format("the dwarf's distribution function counts as 0 where it is negative: {}",
+                          clipped));
   }
   return bodies;
 }
 
-Bodies draw_plummer_sphere(size_t count, double mass, double scale, bool dark, Phase centre, Random& random) {
+Bodies draw_plummer_sphere(size_t count, double mass, double scale, bool dark, Phase centre,
+                           Random& random) {
   Bodies bodies;
   bodies.reserve(count);
   for (size_t i = 0; i < count; ++i) {

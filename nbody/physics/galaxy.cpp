@@ -31,7 +31,8 @@ double sphere_source(const Component& c, double r) {
       return r > cutoff ? 0 : c.mass * w * (w + c.shape[0]) / (a * square(r * (1 + w)));
     }
     default:
-      return 3 * c.mass / cube(a) * (1 / (1 + cube(std::min(r, cutoff) / a)) - 1 / (1 + cube(cutoff / a)));
+      return 3 * c.mass / cube(a) *
+             (1 / (1 + cube(std::min(r, cutoff) / a)) - 1 / (1 + cube(cutoff / a)));
   }
 }
 
@@ -57,7 +58,8 @@ double bar_source(const Component& c, formula::Triple x) {
     return u * (3 * spread * across + (2 * spread + BAR_WIDTH * across) * u * u) /
            cube(std::sqrt(across + u * u));
   };
-  return c.mass * (up_to(x.x + c.scale) - up_to(x.x - c.scale)) / (6 * c.scale * square(across) * cube(s));
+  return c.mass * (up_to(x.x + c.scale) - up_to(x.x - c.scale)) /
+         (6 * c.scale * square(across) * cube(s));
 }
 
 double exponential_disk_source(const Component& c, Vector x) {
@@ -65,7 +67,8 @@ double exponential_disk_source(const Component& c, Vector x) {
   if (profile == DiskProfile::kRazorThin) return 0;
   const double height = c.shape[0];
   const double fall = portable::exp(-std::fabs(x.z) / height);
-  const double vertical = profile == DiskProfile::kExponential ? fall : square(2 * fall / (1 + fall * fall));
+  const double vertical =
+      profile == DiskProfile::kExponential ? fall : square(2 * fall / (1 + fall * fall));
   return c.mass * portable::exp(-std::sqrt(x.x * x.x + x.y * x.y) / c.scale) * vertical /
          (square(c.scale) * height);
 }
@@ -77,15 +80,20 @@ double caustic_source(Vector x) {
     return formula::caustic_field(radius + outward, x.z + up, radius, x.z);
   };
   const auto divergence = [&](double h) {
-    return (field(h, 0).radial - field(-h, 0).radial + field(0, h).vertical - field(0, -h).vertical) / (2 * h);
+    return (field(h, 0).radial - field(-h, 0).radial + field(0, h).vertical -
+            field(0, -h).vertical) /
+           (2 * h);
   };
   constexpr double kStep = 1e-4;
-  return std::max(0.0, -(4 * divergence(kStep) - divergence(2 * kStep)) / 3 - field(0, 0).radial / radius);
+  return std::max(
+      0.0, -(4 * divergence(kStep) - divergence(2 * kStep)) / 3 - field(0, 0).radial / radius);
 }
 
 }  // namespace
 
-Component sphere(ComponentKind kind, double mass, double scale) { return {kind, 0, mass, scale, {}}; }
+Component sphere(ComponentKind kind, double mass, double scale) {
+  return {kind, 0, mass, scale, {}};
+}
 
 Component allen_santillan_halo(double mass, double scale, double gamma, double cutoff) {
   return {kAllenSantillan, 0, mass, scale, {gamma, cutoff}};
@@ -99,8 +107,12 @@ Component logarithmic_halo(double speed, double scale, Vector flattening, double
   const auto [c, s, unused] = direction(angle, 0);
   const double x = 1 / square(flattening.x);
   const double y = 1 / square(flattening.y);
-  return {kLogarithmic, 0, square(speed), scale,
-          {x * c * c + y * s * s, y * c * c + x * s * s, 2 * (x - y) * s * c, 1 / square(flattening.z)}};
+  return {kLogarithmic,
+          0,
+          square(speed),
+          scale,
+          {x * c * c + y * s * s, y * c * c + x * s * s, 2 * (x - y) * s * c,
+           1 / square(flattening.z)}};
 }
 
 Component miyamoto_nagai_disk(double mass, double scale, double height) {
@@ -114,7 +126,11 @@ Component bar(double mass, double half_length, double pattern_speed, double star
 Component exponential_disk(double mass, double scale, double height, DiskProfile profile) {
   // The table spans 1e10 inner lengths, and must reach 3200 outer ones.
   const double outer = std::max(scale, height);
-  return {kExponentialDisk, 0, mass, scale, {height, 1e-6 * outer, outer, static_cast<double>(profile)}};
+  return {kExponentialDisk,
+          0,
+          mass,
+          scale,
+          {height, 1e-6 * outer, outer, static_cast<double>(profile)}};
 }
 
 Galaxy::Galaxy(const Components& components) : components_(components) {
@@ -138,7 +154,8 @@ Moment Galaxy::moment_at(double time) const {
 }
 
 Vector Galaxy::acceleration(Vector x, const Moment& moment) const {
-  return formula::vector_of(formula::galaxy_field(components_.data(), tables_.data(), moment, broadcast(x)));
+  return formula::vector_of(
+      formula::galaxy_field(components_.data(), tables_.data(), moment, broadcast(x)));
 }
 
 double Galaxy::density(Vector x, const Moment& moment) const {
@@ -156,7 +173,8 @@ double Galaxy::density(Vector x, const Moment& moment) const {
         source += miyamoto_nagai_source(c, x);
         break;
       case kBar:
-        source += bar_source(c, formula::turned(broadcast(x), moment.bar_cos[i % 2], -moment.bar_sin[i % 2]));
+        source += bar_source(
+            c, formula::turned(broadcast(x), moment.bar_cos[i % 2], -moment.bar_sin[i % 2]));
         break;
       case kExponentialDisk:
         source += exponential_disk_source(c, x);

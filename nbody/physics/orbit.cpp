@@ -31,7 +31,8 @@ void validate(const CloudModel& cloud) {
 bool same_dynamics(const CloudModel& a, const CloudModel& b) {
   const auto settings = [](const CloudModel& c) {
     return std::tuple(c.body.profile, c.body.mass, c.body.scale,
-                      c.body.profile == kTruncatedCloud ? c.body.cutoff : 0, c.has_friction ? c.coulomb : 0);
+                      c.body.profile == kTruncatedCloud ? c.body.cutoff : 0,
+                      c.has_friction ? c.coulomb : 0);
   };
   return settings(a) == settings(b);
 }
@@ -40,12 +41,14 @@ u64 step_count(double length, double wished) {
   // The slack keeps rounding from adding a step where the quotient is whole.
   const double steps = std::ceil(length / wished * (1 - 1e-12));
   if (!(steps >= 0 && steps <= kMostSteps)) {
-    throw Error("{} Gyr in steps of {} would take {:g} steps; the limit is {}", length, wished, steps, kMostSteps);
+    throw Error("{} Gyr in steps of {} would take {:g} steps; the limit is {}", length, wished,
+                steps, kMostSteps);
   }
   return static_cast<u64>(steps);
 }
 
-CloudForces::CloudForces(const Galaxy& galaxy, const CloudModel& cloud, Vector position, double time)
+CloudForces::CloudForces(const Galaxy& galaxy, const CloudModel& cloud, Vector position,
+                         double time)
     : moment_(galaxy.moment_at(time)), conservative_{} {
   if (cloud.body.profile == kNoCloud) return;
   moment_.cloud_position = position;
@@ -57,13 +60,15 @@ CloudForces::CloudForces(const Galaxy& galaxy, const CloudModel& cloud, Vector p
   const double logarithm = coulomb_logarithm(cloud, distance);
   if (logarithm == 0) return;
   const double density = galaxy.density(position, moment_);
-  if (density < 0) throw Error("the Galaxy's density is negative on the LMC's orbit, {} kpc out", distance);
+  if (density < 0)
+    throw Error("the Galaxy's density is negative on the LMC's orbit, {} kpc out", distance);
   if (density == 0) return;
   // The isotropic Jeans equation along the ray through the Cloud.
   const Vector ray = position / distance;
   const double pressure = integrate(
       [&](double r) {
-        return galaxy.density(r * ray, moment_) * std::fabs(dot(galaxy.acceleration(r * ray, moment_), ray));
+        return galaxy.density(r * ray, moment_) *
+               std::fabs(dot(galaxy.acceleration(r * ray, moment_), ray));
       },
       distance, galaxy.outer_radius(), 10);
   if (pressure <= 0) return;
@@ -79,8 +84,9 @@ Vector CloudForces::friction(Vector velocity) const {
   return -drag_ * slower_share / cube(speed) * velocity;
 }
 
-OrbitState follow_orbit(const Galaxy& galaxy, const CloudModel& cloud, OrbitState today, double length,
-                        double wished_step, int sense, const std::function<void(const OrbitState&)>& visit) {
+OrbitState follow_orbit(const Galaxy& galaxy, const CloudModel& cloud, OrbitState today,
+                        double length, double wished_step, int sense,
+                        const std::function<void(const OrbitState&)>& visit) {
   const u64 steps = step_count(length, wished_step);
   const double dt = length / static_cast<double>(steps);
   OrbitState state = today;

@@ -48,7 +48,8 @@ struct OrbitState {
 
 // Follows both from today for `length`, backward if `sense` is -1. A cloud of kNoCloud is left out.
 // `visit` sees every step, with the velocities as integrated.
-OrbitState follow_orbit(const Galaxy& galaxy, const CloudModel& cloud, OrbitState today, double length,
-                        double wished_step, int sense, const std::function<void(const OrbitState&)>& visit);
+OrbitState follow_orbit(const Galaxy& galaxy, const CloudModel& cloud, OrbitState today,
+                        double length, double wished_step, int sense,
+                        const std::function<void(const OrbitState&)>& visit);
 
 }  // namespace starwake::nbody

@@ -41,8 +41,8 @@ Profile shaped_halo(double scale_density, const HaloShape& shape) {
     const DensityPoint edge = nfw_density(scale_density, shape.scale, shape.cutoff);
     const double width = 0.3 * shape.cutoff;
     const double power = shape.cutoff * (1 / width + edge.slope / edge.value);
-    const double value =
-        edge.value * portable::exp(power * portable::log(r / shape.cutoff) - (r - shape.cutoff) / width);
+    const double value = edge.value * portable::exp(power * portable::log(r / shape.cutoff) -
+                                                    (r - shape.cutoff) / width);
     return {value, value * (power / r - 1 / width)};
   };
   return profile;
@@ -72,7 +72,8 @@ std::vector<KingNode> solve_king(double central_depth) {
     return -9 * king_density(w).value / central - 2 * slope / x;
   };
   constexpr double kFirst = 1e-5;
-  std::vector<KingNode> nodes = {{0, central_depth, 0}, {kFirst, central_depth - 1.5 * square(kFirst), -3 * kFirst}};
+  std::vector<KingNode> nodes = {{0, central_depth, 0},
+                                 {kFirst, central_depth - 1.5 * square(kFirst), -3 * kFirst}};
   while (nodes.back().depth > 1e-13 * central_depth) {
     const auto [x, w, s1] = nodes.back();
     // Newton's step lands on the edge from inside, because W is convex there.
@@ -84,7 +85,8 @@ std::vector<KingNode> solve_king(double central_depth) {
     const double c3 = curvature(x + h / 2, w + h / 2 * s2, s3);
     const double s4 = s1 + h * c3;
     const double c4 = curvature(x + h, w + h * s3, s4);
-    nodes.push_back({x + h, w + h / 6 * (s1 + 2 * s2 + 2 * s3 + s4), s1 + h / 6 * (c1 + 2 * c2 + 2 * c3 + c4)});
+    nodes.push_back(
+        {x + h, w + h / 6 * (s1 + 2 * s2 + 2 * s3 + s4), s1 + h / 6 * (c1 + 2 * c2 + 2 * c3 + c4)});
   }
   return nodes;
 }
@@ -139,7 +141,8 @@ Profile king_profile(double mass, double tidal_radius, double central_depth) {
   const auto nodes = std::make_shared<const std::vector<KingNode>>(solve_king(central_depth));
   const KingNode edge = nodes->back();
   const double core = tidal_radius / edge.radius;
-  const double unit_mass = -4 * pi / 9 * square(edge.radius) * edge.slope * king_density(central_depth).value;
+  const double unit_mass =
+      -4 * pi / 9 * square(edge.radius) * edge.slope * king_density(central_depth).value;
   const double unit = mass / (unit_mass * cube(core));
   Profile profile;
   profile.scale = tidal_radius;
@@ -154,12 +157,16 @@ Profile king_profile(double mass, double tidal_radius, double central_depth) {
     const auto b = std::ranges::upper_bound(*nodes, x, {}, &KingNode::radius);
     if (b == nodes->end()) return {0, 0};
     const auto a = b - 1;
-    // Cubic Hermite for the depth. Its slope is found from slope / radius, which is smooth and flat.
+    // Cubic Hermite for the depth. Its slope is found from slope / radius, which is smooth and
+    // flat.
     const double h = b->radius - a->radius;
     const double t = (x - a->radius) / h;
     const double rise = b->depth - a->depth;
-    const double depth = a->depth + t * rise + t * (1 - t) * ((1 - t) * (h * a->slope - rise) - t * (h * b->slope - rise));
-    const double slope = x * ((1 - t) * (a->radius > 0 ? a->slope / a->radius : -3) + t * b->slope / b->radius);
+    const double depth =
+        a->depth + t * rise +
+        t * (1 - t) * ((1 - t) * (h * a->slope - rise) - t * (h * b->slope - rise));
+    const double slope =
+        x * ((1 - t) * (a->radius > 0 ? a->slope / a->radius : -3) + t * b->slope / b->radius);
     const DensityPoint king = king_density(depth);
     return {unit * king.value, unit * king.slope * slope / core};
   };
@@ -169,12 +176,16 @@ Profile king_profile(double mass, double tidal_radius, double central_depth) {
 Profile halo_profile(double mass, const HaloShape& shape, HaloMass meaning) {
   const double r200 = portable::cbrt(mass / kMassPerCubedR200);
   const double concentration = r200 / shape.scale;
-  double scale_density = mass > 0 ? 200 * cube(concentration) * kCriticalDensity / (3 * nfw_mass(concentration)) : 0;
+  double scale_density =
+      mass > 0 ? 200 * cube(concentration) * kCriticalDensity / (3 * nfw_mass(concentration)) : 0;
   if (meaning == HaloMass::kWithCore && shape.core_edge > 0 && mass > 0) {
     const double core_mass = shaped_halo(1, shape).mass_within(shape.core_edge);
-    scale_density = mass / (core_mass + 4 * pi * cube(shape.scale) *
-                                            (nfw_mass(concentration) - nfw_mass(shape.core_edge / shape.scale)));
-    if (!(scale_density > 0)) throw Error("r1 = {} is too large for a halo of this mass", shape.core_edge);
+    scale_density =
+        mass /
+        (core_mass + 4 * pi * cube(shape.scale) *
+                         (nfw_mass(concentration) - nfw_mass(shape.core_edge / shape.scale)));
+    if (!(scale_density > 0))
+      throw Error("r1 = {} is too large for a halo of this mass", shape.core_edge);
   }
   Profile profile = shaped_halo(scale_density, shape);
   profile.nominal_mass = mass;
@@ -200,25 +211,29 @@ Profile nfw_profile_of_density(double mass, double scale_density, double scale) 
   return profile;
 }
 
-Softening three_softenings(const Profile& visible, size_t visible_count, const Profile& dark, size_t dark_count) {
+Softening three_softenings(const Profile& visible, size_t visible_count, const Profile& dark,
+                           size_t dark_count) {
   struct Lengths {
     double spacing, encounter;
   };
   const auto lengths = [](const Profile& own, size_t count, const Profile* other) {
     const double mass = own.nominal_mass / static_cast<double>(count);
     const double radius = own.softening_radius;
-    const double enclosed = own.mass_within(2 * radius) + (other != nullptr ? other->mass_within(radius) : 0);
+    const double enclosed =
+        own.mass_within(2 * radius) + (other != nullptr ? other->mass_within(radius) : 0);
     return Lengths{2 * portable::cbrt(3 * mass / (4 * pi * own.density(own.scale / 10).value)),
                    2 * mass / (enclosed / (2 * radius))};
   };
   if (visible_count == 0 || dark_count == 0) {
-    const Lengths only = lengths(dark_count == 0 ? visible : dark, visible_count + dark_count, nullptr);
+    const Lengths only =
+        lengths(dark_count == 0 ? visible : dark, visible_count + dark_count, nullptr);
     const double softening = only.spacing * only.encounter;
     return {softening, softening, softening};
   }
   const Lengths v = lengths(visible, visible_count, &dark);
   const Lengths d = lengths(dark, dark_count, &visible);
-  return {v.encounter * v.spacing, std::max(v.encounter, d.encounter) * std::min(v.spacing, d.spacing),
+  return {v.encounter * v.spacing,
+          std::max(v.encounter, d.encounter) * std::min(v.spacing, d.spacing),
           d.encounter * d.spacing};
 }
 
@@ -228,16 +243,20 @@ double virial_softening(double count, double scale1, double scale2, double mass1
   // Work units' step counts and scores were set with this very rule, so its panels stay.
   const double binding = integrate(
       [&](double r) {
-        const double depth = mass1 / std::sqrt(r * r + square(scale1)) + mass2 / std::sqrt(r * r + square(scale2));
+        const double depth =
+            mass1 / std::sqrt(r * r + square(scale1)) + mass2 / std::sqrt(r * r + square(scale2));
         return (first.density(r).value + second.density(r).value) * depth * r * r;
       },
       0, 1000 * std::max(scale1, scale2), 100'000);
-  const double length = 0.98 * portable::pow(count, -0.26) * square(mass1 + mass2) / (4 * pi * binding);
+  const double length =
+      0.98 * portable::pow(count, -0.26) * square(mass1 + mass2) / (4 * pi * binding);
   return std::max(square(length), kLeastSoftening);
 }
 
-double mean_scale_softening(double count, double scale1, double scale2, double mass1, double mass2) {
-  const double length = (mass1 * scale1 + mass2 * scale2) / (mass1 + mass2) / (10 * std::sqrt(count));
+double mean_scale_softening(double count, double scale1, double scale2, double mass1,
+                            double mass2) {
+  const double length =
+      (mass1 * scale1 + mass2 * scale2) / (mass1 + mass2) / (10 * std::sqrt(count));
   return std::max(square(length), kLeastSoftening);
 }
 

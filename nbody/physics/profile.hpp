@@ -19,7 +19,7 @@ struct Profile {
   std::function<DensityPoint(double r)> density;
   std::vector<double> breaks;  // where the slope or the curvature jumps, ascending
   double scale = 0;
-  double nominal_mass = 0;  // as given to the constructor
+  double nominal_mass = 0;      // as given to the constructor
   std::optional<double> bound;  // of the bodies; by default 50 times the components' summed scales
   bool is_weighed = false;      // bodies share the mass inside the bound, not the nominal one
   double softening_radius = 0;  // where three_softenings takes the typical speed
@@ -49,7 +49,8 @@ Profile halo_profile(double mass, const HaloShape& shape, HaloMass meaning);
 Profile nfw_profile_of_density(double mass, double scale_density, double scale);
 
 // The softenings of N-body 1.96, from the bodies' spacing and their strong-encounter radius.
-Softening three_softenings(const Profile& visible, size_t visible_count, const Profile& dark, size_t dark_count);
+Softening three_softenings(const Profile& visible, size_t visible_count, const Profile& dark,
+                           size_t dark_count);
 
 // Squared softenings for two Plummer spheres: from their virial radius, or from their mean scale.
 double virial_softening(double count, double scale1, double scale2, double mass1, double mass2);

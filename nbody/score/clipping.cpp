@@ -35,7 +35,9 @@ Sums sums_within(std::span<const double> values, double centre, double reach) {
     add(1, Pair{values[i + 2], values[i + 3]});
   }
   for (; i < values.size(); ++i) add(0, Pair{values[i], NAN});
-  const auto total = [](const Pair* sums) { return (sums[0][0] + sums[0][1]) + (sums[1][0] + sums[1][1]); };
+  const auto total = [](const Pair* sums) {
+    return (sums[0][0] + sums[0][1]) + (sums[1][0] + sums[1][1]);
+  };
   return {total(count), total(first), total(second)};
 }
 
@@ -52,7 +54,8 @@ std::pair<Measurement, Measurement> clipped_statistics(std::span<double> values,
   const auto measure = [&](double correction) {
     if (kept.count < kFewestMeasured) return;
     dispersion.value = std::sqrt(correction * kept.variance());
-    dispersion.error = dispersion.value * std::sqrt((kept.count + 1) / (kept.count * (kept.count - 1)));
+    dispersion.error =
+        dispersion.value * std::sqrt((kept.count + 1) / (kept.count * (kept.count - 1)));
   };
   measure(1);
   for (int round = 0; round < clip.rounds && kept.count > 0; ++round) {
@@ -85,7 +88,8 @@ std::optional<AngularMomentum> clipped_momentum(std::vector<Vector> momenta, con
     const Vector reach = clip.sigmas * found.error;
     const size_t dropped = std::erase_if(momenta, [&](const Vector& l) {
       const Vector off = l - found.mean;
-      return !(std::fabs(off.x) < reach.x && std::fabs(off.y) < reach.y && std::fabs(off.z) < reach.z);
+      return !(std::fabs(off.x) < reach.x && std::fabs(off.y) < reach.y &&
+               std::fabs(off.z) < reach.z);
     });
     if (dropped == 0 && round > 0) break;
     measure();

@@ -17,7 +17,8 @@ struct Clip {
 // fewer measure neither. The values are overwritten.
 std::pair<Measurement, Measurement> clipped_statistics(std::span<double> values, const Clip& clip);
 
-// The mean and the spread. A body that is clipped on any axis stays out. Nothing for fewer than two.
+// The mean and the spread. A body that is clipped on any axis stays out. Nothing for fewer than
+// two.
 std::optional<AngularMomentum> clipped_momentum(std::vector<Vector> momenta, const Clip& clip);
 
 }  // namespace starwake::nbody

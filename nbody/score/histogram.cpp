@@ -7,7 +7,8 @@
 namespace starwake::nbody {
 
 std::string Histogram::place_of(size_t row) const {
-  return lines.empty() ? fmt::format("{}, row {}", name, row + 1) : fmt::format("{}:{}", name, lines[row]);
+  return lines.empty() ? fmt::format("{}, row {}", name, row + 1)
+                       : fmt::format("{}:{}", name, lines[row]);
 }
 
 Histogram empty_histogram(const Grid& grid) {

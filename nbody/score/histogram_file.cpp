@@ -57,7 +57,9 @@ class HistogramReader {
   void read_key(std::string_view key) {
     if (!keys_.emplace(key).second) throw table_.error("{} is given twice", quoted(key));
     Histogram& h = histogram_;
-    const auto whole = [&](int least, int most) { return static_cast<int>(table_.integer(1, key, least, most)); };
+    const auto whole = [&](int least, int most) {
+      return static_cast<int>(table_.integer(1, key, least, most));
+    };
     if (key == "n") {
       h.count = table_.number(1, key);
       if (h.count < 0) throw table_.error("n must not be negative");
@@ -85,7 +87,8 @@ class HistogramReader {
 
   // The first row decides the layout; surplus columns are ignored.
   int layout_of(size_t fields) const {
-    if (has_long_rows_ && fields < 15) throw table_.error("after a line with \"!\", rows need 15 or 19 columns");
+    if (has_long_rows_ && fields < 15)
+      throw table_.error("after a line with \"!\", rows need 15 or 19 columns");
     for (const int columns : {19, 15, 9}) {
       if (static_cast<int>(fields) >= columns) return columns;
     }
@@ -122,7 +125,8 @@ class HistogramReader {
     if (h.rows.empty()) throw Error("{}: there are no rows", h.name);
     if (!keys_.contains("n") || !keys_.contains("massPerParticle")) {
       throw Error(
-          "{}: the key {} is missing. Before the rows, give \"n = \" the number of stars in the unmasked "
+          "{}: the key {} is missing. Before the rows, give \"n = \" the number of stars in the "
+          "unmasked "
           "rows, and \"massPerParticle = \" the mass of one, in units of {} solar masses",
           h.name, keys_.contains("n") ? "massPerParticle" : "n", kSolarMassesPerUnit);
     }
@@ -132,8 +136,8 @@ class HistogramReader {
     }
     if (h.lambda_bins == 0) h.lambda_bins = rows / h.beta_bins;
     if (long{h.lambda_bins} * h.beta_bins != rows) {
-      throw Error("{}: there are {} rows, but lambdaBins and betaBins are {} and {}", h.place_of(rows - 1), rows,
-                  h.lambda_bins, h.beta_bins);
+      throw Error("{}: there are {} rows, but lambdaBins and betaBins are {} and {}",
+                  h.place_of(rows - 1), rows, h.lambda_bins, h.beta_bins);
     }
     if (keys_.contains("L")) h.momentum = momentum_;
   }
@@ -157,14 +161,16 @@ Histogram read_histogram(const Path& path, Host& host) {
 }
 
 std::string histogram_text(const Histogram& histogram, bool long_rows) {
-  std::string text = fmt::format("n = {:.0f}\nmassPerParticle = {:12.15f}\n", histogram.count, histogram.body_mass);
+  std::string text = fmt::format("n = {:.0f}\nmassPerParticle = {:12.15f}\n", histogram.count,
+                                 histogram.body_mass);
   if (histogram.simulated) text += fmt::format("totalSimulated = {:.0f}\n", *histogram.simulated);
-  text += fmt::format("lambdaBins = {}\nbetaBins = {}\n", histogram.lambda_bins, histogram.beta_bins);
+  text +=
+      fmt::format("lambdaBins = {}\nbetaBins = {}\n", histogram.lambda_bins, histogram.beta_bins);
   if (histogram.momentum) {
     const auto [mean, error] = *histogram.momentum;
     if (mean.x != 0 && mean.y != 0 && mean.z != 0 && is_finite(mean) && is_finite(error)) {
-      text += fmt::format("L = {{{:f}, {:f}, {:f}}}\nLErr = {{{:f}, {:f}, {:f}}}\n", mean.x, mean.y, mean.z, error.x,
-                          error.y, error.z);
+      text += fmt::format("L = {{{:f}, {:f}, {:f}}}\nLErr = {{{:f}, {:f}, {:f}}}\n", mean.x, mean.y,
+                          mean.z, error.x, error.y, error.z);
     }
   }
   if (!histogram.ranges.empty()) {
@@ -194,9 +200,11 @@ std::string histogram_text(const Histogram& histogram, bool long_rows) {
 
 std::string column_names(bool long_rows) {
   return std::string(
-             "# UseBin, Lambda, Beta, Normalized Counts, Count Error, Beta Dispersion, Beta Dispersion Error, "
+             "# UseBin, Lambda, Beta, Normalized Counts, Count Error, Beta Dispersion, Beta "
+             "Dispersion Error, "
              "LOS Velocity Dispersion, Velocity Dispersion Error") +
-         (long_rows ? ", LOS Velocity, LOS Velocity Error, Beta Average, Beta Average Error, Distance, Distance "
+         (long_rows ? ", LOS Velocity, LOS Velocity Error, Beta Average, Beta Average Error, "
+                      "Distance, Distance "
                       "Error, PM (Dec), PM (Dec) Error, PM (RA), PM (RA) Error\n"
                     : "\n");
 }

@@ -27,8 +27,10 @@ void check_counts(const Histogram& histogram, const Histogram& data) {
   for (size_t k = 0; k < histogram.rows.size(); ++k) {
     const double fraction = histogram.rows[k].fraction.value;
     if (data.is_masked(k) || (fraction >= 0 && fraction <= 1e3)) continue;
-    throw Error("{}: the count at Lambda = {:g} is {}; mask the row by making its first column 0, or make the count 0",
-                histogram.place_of(k), histogram.rows[k].lambda, fraction < 0 ? "negative" : "far above n");
+    throw Error(
+        "{}: the count at Lambda = {:g} is {}; mask the row by making its first column 0, or make "
+        "the count 0",
+        histogram.place_of(k), histogram.rows[k].lambda, fraction < 0 ? "negative" : "far above n");
   }
 }
 
@@ -67,7 +69,8 @@ Scorer::Scorer(Histogram data, const Histogram& model, Terms terms, ShapeMethod 
   if (terms_[kMomentumTerm]) {
     const Vector error = data_.momentum.value_or(AngularMomentum()).error;
     if (error.x * error.y * error.z == 0) {
-      throw Error("{}: the angular momentum needs the keys L and LErr, with no error of 0", data_.name);
+      throw Error("{}: the angular momentum needs the keys L and LErr, with no error of 0",
+                  data_.name);
     }
   }
   if (method_ == ShapeMethod::kEmd) find_range_rows();
@@ -75,17 +78,22 @@ Scorer::Scorer(Histogram data, const Histogram& model, Terms terms, ShapeMethod 
 
 void Scorer::check_grid(const Histogram& model) const {
   if (data_.lambda_bins != model.lambda_bins || data_.beta_bins != model.beta_bins) {
-    throw Error("{} has {} x {} bins (lambdaBins x betaBins), but {} has {} x {}; the grids must be the same",
-                data_.name, data_.lambda_bins, data_.beta_bins, model.name, model.lambda_bins, model.beta_bins);
+    throw Error(
+        "{} has {} x {} bins (lambdaBins x betaBins), but {} has {} x {}; the grids must be the "
+        "same",
+        data_.name, data_.lambda_bins, data_.beta_bins, model.name, model.lambda_bins,
+        model.beta_bins);
   }
   constexpr double kSlack = 0.006;  // admits centres written with two decimals
   const bool both_have_beta = data_.columns > 4 && model.columns > 4;
   for (size_t k = 0; k < data_.rows.size(); ++k) {
     const Row& d = data_.rows[k];
     const Row& m = model.rows[k];
-    if (std::fabs(d.lambda - m.lambda) > kSlack || (both_have_beta && std::fabs(d.beta - m.beta) > kSlack)) {
+    if (std::fabs(d.lambda - m.lambda) > kSlack ||
+        (both_have_beta && std::fabs(d.beta - m.beta) > kSlack)) {
       throw Error(
-          "{}: this bin is centred on ({:g}, {:g}), but that of {} on ({:g}, {:g}); the grids must be the same, "
+          "{}: this bin is centred on ({:g}, {:g}), but that of {} on ({:g}, {:g}); the grids must "
+          "be the same, "
           "so fill any gap with masked rows",
           data_.place_of(k), d.lambda, d.beta, model.name, m.lambda, m.beta);
     }
@@ -95,8 +103,8 @@ void Scorer::check_grid(const Histogram& model) const {
 void Scorer::check_columns(const Histogram& histogram) const {
   for (int s = 0; s < kStatistics; ++s) {
     if (!terms_[s] || histogram.has(static_cast<Statistic>(s))) continue;
-    throw Error("{}: its {} columns have no {}; add them, or leave that term out ({} = false)", histogram.name,
-                histogram.columns, kTermSwitches[s].what, kTermSwitches[s].key);
+    throw Error("{}: its {} columns have no {}; add them, or leave that term out ({} = false)",
+                histogram.name, histogram.columns, kTermSwitches[s].what, kTermSwitches[s].key);
   }
 }
 
@@ -106,15 +114,19 @@ void Scorer::find_range_rows() {
   for (const auto [from, to] : data_.ranges.empty() ? whole : data_.ranges) {
     std::vector<size_t>& rows = range_rows_.emplace_back();
     for (size_t k = 0; k < data_.rows.size(); ++k) {
-      if (!data_.is_masked(k) && data_.rows[k].lambda >= from && data_.rows[k].lambda <= to) rows.push_back(k);
+      if (!data_.is_masked(k) && data_.rows[k].lambda >= from && data_.rows[k].lambda <= to)
+        rows.push_back(k);
     }
     if (count_in(data_, rows) == 0) {
-      throw Error("{}: no unmasked row has a star{}", data_.name,
-                  data_.ranges.empty() ? "" : fmt::format(" in the EMDRange from {:g} to {:g}; remove that range", from, to));
+      throw Error(
+          "{}: no unmasked row has a star{}", data_.name,
+          data_.ranges.empty()
+              ? ""
+              : fmt::format(" in the EMDRange from {:g} to {:g}; remove that range", from, to));
     }
     if (data_.beta_bins > 1 && rows.size() > kMostPilesOffALine) {
-      throw Error("{}: with several beta bins, a range may have {} unmasked rows, not {}", data_.name,
-                  kMostPilesOffALine, rows.size());
+      throw Error("{}: with several beta bins, a range may have {} unmasked rows, not {}",
+                  data_.name, kMostPilesOffALine, rows.size());
     }
   }
 }
@@ -142,7 +154,8 @@ double Scorer::transport_term(const Histogram& model) const {
 
 double Scorer::unmasked_count(const Histogram& model) const {
   double count = model.count;
-  for (size_t k = 0; k < model.rows.size(); ++k) count -= data_.is_masked(k) ? count_in(model, k) : 0;
+  for (size_t k = 0; k < model.rows.size(); ++k)
+    count -= data_.is_masked(k) ? count_in(model, k) : 0;
   return count;
 }
 
@@ -163,7 +176,8 @@ double Scorer::row_by_row_term(const Histogram& model) const {
         sum += square((f - q) / e);
         break;
       case ShapeMethod::kAltOriginal:
-        sum += square(f - q) / (e * e + square(count_error(count, total, model.simulated.value_or(0))));
+        sum += square(f - q) /
+               (e * e + square(count_error(count, total, model.simulated.value_or(0))));
         break;
       case ShapeMethod::kChisqAlt:
         sum += f + q > 0 ? square(f - q) / (f + q) / 2 : 0;
@@ -194,7 +208,8 @@ double Scorer::mass_term(const Histogram& model) const {
     if (!data_.is_masked(k)) data_variance += square(data_.rows[k].fraction.error * data_.count);
   }
   return square(data_.body_mass * data_.count - model.body_mass * count) /
-         (2 * (square(data_.body_mass) * data_variance + square(model.body_mass) * count * share * (1 - share)));
+         (2 * (square(data_.body_mass) * data_variance +
+               square(model.body_mass) * count * share * (1 - share)));
 }
 
 double Scorer::statistic_term(const Histogram& model, Statistic statistic) const {
@@ -204,7 +219,8 @@ double Scorer::statistic_term(const Histogram& model, Statistic statistic) const
     const Measurement& d = data_.rows[k].statistics[statistic];
     if (data_.is_masked(k) || d.error <= 0) continue;
     const Measurement m = windowed(model, statistic, k, reach);
-    sum += m.error > 0 ? square(d.value - m.value) / (square(d.error) + square(m.error)) : kUnmeasuredPenalty;
+    sum += m.error > 0 ? square(d.value - m.value) / (square(d.error) + square(m.error))
+                       : kUnmeasuredPenalty;
   }
   return sum / 2;
 }
@@ -224,7 +240,8 @@ Score Scorer::score(const Histogram& model) const {
   score.total = terms[kShapeTerm] + terms[kMassTerm];
   for (int t = 0; t <= kMomentumTerm; ++t) {
     if (!terms_[t]) continue;
-    terms[t] = t == kMomentumTerm ? momentum_term(model) : statistic_term(model, static_cast<Statistic>(t));
+    terms[t] = t == kMomentumTerm ? momentum_term(model)
+                                  : statistic_term(model, static_cast<Statistic>(t));
     score.total += terms[t];
   }
   if (terms[kShapeTerm] == kWorstScore) score.total = kWorstScore;
@@ -232,7 +249,8 @@ Score Scorer::score(const Histogram& model) const {
 }
 
 Score Scorer::score_run(const Histogram& model, size_t bodies) const {
-  if (method_ != ShapeMethod::kEmd || model.count >= kNearlyEmptyShare * static_cast<double>(bodies)) {
+  if (method_ != ShapeMethod::kEmd ||
+      model.count >= kNearlyEmptyShare * static_cast<double>(bodies)) {
     return score(model);
   }
   Score worst;

@@ -16,9 +16,10 @@ using Terms = std::bitset<kTerms>;
 
 // The tags' suffixes, in the order that they are printed.
 constexpr std::pair<int, const char*> kTermNames[] = {
-    {kShapeTerm, "EMD"},      {kMassTerm, "Mass"},       {kBetaDispersion, "Beta"}, {kVelocityDispersion, "Vel"},
-    {kMeanBeta, "BetaAvg"},   {kMeanVelocity, "VelAvg"}, {kMeanDistance, "Dist"},   {kMeanPmDec, "PM_dec"},
-    {kMeanPmRa, "PM_ra"},     {kMomentumTerm, "Momentum"}};
+    {kShapeTerm, "EMD"},          {kMassTerm, "Mass"},    {kBetaDispersion, "Beta"},
+    {kVelocityDispersion, "Vel"}, {kMeanBeta, "BetaAvg"}, {kMeanVelocity, "VelAvg"},
+    {kMeanDistance, "Dist"},      {kMeanPmDec, "PM_dec"}, {kMeanPmRa, "PM_ra"},
+    {kMomentumTerm, "Momentum"}};
 
 // The context's keys that ask for the optional terms.
 struct TermSwitch {
@@ -26,11 +27,21 @@ struct TermSwitch {
   const char* key;
 };
 constexpr TermSwitch kTermSwitches[kMomentumTerm + 1] = {
-    {"beta dispersion", "useBetaDisp"}, {"velocity dispersion", "useVelDisp"}, {"mean velocity", "useVlos"},
-    {"mean beta", "useBetaComp"},       {"mean distance", "useDist"},          {"proper motion", "usePropMot"},
+    {"beta dispersion", "useBetaDisp"}, {"velocity dispersion", "useVelDisp"},
+    {"mean velocity", "useVlos"},       {"mean beta", "useBetaComp"},
+    {"mean distance", "useDist"},       {"proper motion", "usePropMot"},
     {"proper motion", "usePropMot"},    {"angular momentum", "useMomentum"}};
 
-enum class ShapeMethod { kEmd, kOriginal, kAltOriginal, kChisqAlt, kPoisson, kKolmogorov, kKullbackLeibler, kSaha };
+enum class ShapeMethod {
+  kEmd,
+  kOriginal,
+  kAltOriginal,
+  kChisqAlt,
+  kPoisson,
+  kKolmogorov,
+  kKullbackLeibler,
+  kSaha
+};
 constexpr const char* kShapeMethodNames[] = {"EMD",     "Original",   "AltOriginal",     "ChisqAlt",
                                              "Poisson", "Kolmogorov", "KullbackLeibler", "Saha"};
 

@@ -34,7 +34,8 @@ double network_cost(std::span<const Pile> piles, bool on_a_line, double sign) {
   using Graph = lemon::StaticDigraph;
   const int spare = static_cast<int>(piles.size());
   std::vector<long> surplus;
-  for (const Pile& pile : piles) surplus.push_back(std::lround(sign * (pile.from - pile.to) / kWeightUnit));
+  for (const Pile& pile : piles)
+    surplus.push_back(std::lround(sign * (pile.from - pile.to) / kWeightUnit));
   surplus.push_back(-std::accumulate(surplus.begin(), surplus.end(), 0L));
 
   std::vector<std::pair<int, int>> arcs;
@@ -66,7 +67,8 @@ double network_cost(std::span<const Pile> piles, bool on_a_line, double sign) {
   if (simplex.supplyMap(supplies).costMap(costs).run() != decltype(simplex)::OPTIMAL) return NAN;
   CompensatedSum cost;
   for (size_t k = 0; k < arcs.size(); ++k) {
-    cost += static_cast<double>(simplex.flow(Graph::arc(static_cast<int>(k)))) * kWeightUnit * length_of(k);
+    cost += static_cast<double>(simplex.flow(Graph::arc(static_cast<int>(k)))) * kWeightUnit *
+            length_of(k);
   }
   return cost.value();
 }
@@ -80,10 +82,12 @@ double transport_distance(std::span<const Pile> piles) {
     from += pile.from;
     to += pile.to;
   }
-  const bool on_a_line = std::ranges::is_sorted(piles, {}, &Pile::lambda) &&
-                         std::ranges::all_of(piles, [&](const Pile& pile) { return pile.beta == piles[0].beta; });
-  const double cost = on_a_line && std::fabs(from - to) < 1e-13 ? running_sum_cost(piles)
-                                                                : network_cost(piles, on_a_line, from > to ? 1 : -1);
+  const bool on_a_line =
+      std::ranges::is_sorted(piles, {}, &Pile::lambda) &&
+      std::ranges::all_of(piles, [&](const Pile& pile) { return pile.beta == piles[0].beta; });
+  const double cost = on_a_line && std::fabs(from - to) < 1e-13
+                          ? running_sum_cost(piles)
+                          : network_cost(piles, on_a_line, from > to ? 1 : -1);
   return cost / std::max(from, to);
 }
 

@@ -12,7 +12,9 @@ enum class Dialect { k193, k196 };
 class Reading {
  public:
   explicit Reading(const Script& read) : script(read) {}
-  static Reading& of(lua_State* state) { return *static_cast<Reading*>(lua::Interpreter::of(state).owner); }
+  static Reading& of(lua_State* state) {
+    return *static_cast<Reading*>(lua::Interpreter::of(state).owner);
+  }
 
   // Records that the script used something of one version; throws Error if it has used the other.
   void settle(lua_State* state, Dialect dialect, const std::string& evidence);
@@ -56,8 +58,8 @@ std::string description_of(const Potential& potential);
 
 // orbits.cpp
 void open_orbits(lua_State* state);
-CloudModel cloud_of(lua_State* state, double function, double mass, double scale, double cutoff, bool has_friction,
-                    double coulomb);
+CloudModel cloud_of(lua_State* state, double function, double mass, double scale, double cutoff,
+                    bool has_friction, double coulomb);
 
 // dwarfs.cpp
 void open_dwarfs(lua_State* state);

@@ -11,8 +11,9 @@ using Vectors = lua::Type<Vector>;
 int create_body(lua_State* state) {
   const lua::Arguments arguments(state, "Body.create", {"mass", "position", "velocity", "ignore"});
   reserve_bodies(state, 1);
-  return BodyType::push(state, {arguments.object<Vector>("position"), arguments.object<Vector>("velocity"),
-                                arguments.number("mass"), 0, arguments.flag("ignore", false)});
+  return BodyType::push(state,
+                        {arguments.object<Vector>("position"), arguments.object<Vector>("velocity"),
+                         arguments.number("mass"), 0, arguments.flag("ignore", false)});
 }
 
 int get_field(lua_State* state) {
@@ -69,15 +70,19 @@ int push_bodies(lua_State* state, const Bodies& bodies) {
 }
 
 void append_bodies(lua_State* state, int index, Bodies& bodies) {
-  if (!lua_istable(state, index)) throw Error("makeBodies must return arrays of Body, not {}", luaL_typename(state, index));
+  if (!lua_istable(state, index))
+    throw Error("makeBodies must return arrays of Body, not {}", luaL_typename(state, index));
   const size_t count = lua_objlen(state, index);
-  if (bodies.size() + count > kMostBodies) throw Error("a run may have at most {} bodies", kMostBodies);
+  if (bodies.size() + count > kMostBodies)
+    throw Error("a run may have at most {} bodies", kMostBodies);
   bodies.reserve(bodies.size() + count);
   for (size_t i = 1; i <= count; ++i) {
     lua_rawgeti(state, index, static_cast<int>(i));
     const Body* body = BodyType::test(state, -1);
-    if (body == nullptr) throw Error("makeBodies: element {} must be a Body, not {}", i, luaL_typename(state, -1));
-    if (!is_finite(body->position) || !is_finite(body->velocity)) throw Error("makeBodies: body {} is not finite", i);
+    if (body == nullptr)
+      throw Error("makeBodies: element {} must be a Body, not {}", i, luaL_typename(state, -1));
+    if (!is_finite(body->position) || !is_finite(body->velocity))
+      throw Error("makeBodies: body {} is not finite", i);
     if (body->mass < 0) throw Error("makeBodies: body {} has a negative mass", i);
     bodies.push_back(*body);
     lua_pop(state, 1);

@@ -11,16 +11,18 @@ constexpr unsigned k196 = Key::kSince196;
 Softening softening_of(const Record& context) {
   const auto* one = std::get_if<double>(&context["eps2"]);
   const std::vector<double> three = one != nullptr ? std::vector(3, *one) : context.list("eps2");
-  if (three.size() != 3) throw Error("eps2 must be a list of three numbers, not of {}", three.size());
+  if (three.size() != 3)
+    throw Error("eps2 must be a list of three numbers, not of {}", three.size());
   for (const double value : three) {
-    if (value < 0x1p-52 || value > 1e12) throw Error("eps2 must be from 2^-52 to 1e12, not {}", value);
+    if (value < 0x1p-52 || value > 1e12)
+      throw Error("eps2 must be from 2^-52 to 1e12, not {}", value);
   }
   return {three[0], three[1], three[2]};
 }
 
 GravitySettings gravity_of(const Record& context) {
-  const auto criterion =
-      static_cast<Criterion>(choice_of(std::get<std::string>(context["criterion"]), kCriterionNames, "criterion"));
+  const auto criterion = static_cast<Criterion>(
+      choice_of(std::get<std::string>(context["criterion"]), kCriterionNames, "criterion"));
   if (criterion == Criterion::kExact) return {softening_of(context), criterion, 0, false};
   if (!context.was_given("theta")) throw Error("theta is required, unless the criterion is Exact");
   const double theta = context.number("theta");
@@ -30,7 +32,8 @@ GravitySettings gravity_of(const Record& context) {
 
 u64 steps_of(const Record& context) {
   for (const char* key : {"timeEvolve", "timestep"}) {
-    if (context.number(key) <= 0x1p-52) throw Error("{} must be above 2^-52, not {}", key, context.number(key));
+    if (context.number(key) <= 0x1p-52)
+      throw Error("{} must be above 2^-52, not {}", key, context.number(key));
   }
   return step_count(context.number("timeEvolve"), context.number("timestep"));
 }
@@ -49,67 +52,120 @@ std::span<const Schema> schemas() {
   const ObservingSettings sun;
   const Grid grid;
   static const std::array<Schema, 2> all = {
-      Schema{"NBodyCtx", "create", nullptr,
-             {{"timeEvolve", kRequired}, {"timestep", kRequired}, {"eps2", kRequired | Key::kNumberOrList},
-              {"criterion", 0, "TreeCode"}, {"theta"}, {"useQuad", 0, true}, {"treeRSize", 0, 4.0},
-              {"allowIncest", 0, false}, {"quietErrors", 0, false},
-              {"sunGCDist", 0, sun.sun_distance}, {"sunVelx", 0, sun.sun_velocity.x},
-              {"sunVely", 0, sun.sun_velocity.y}, {"sunVelz", 0, sun.sun_velocity.z},
-              {"LMC", 0, false}, {"LMCDynaFric", 0, false}, {"LMCmass"}, {"LMCscale"}, {"coulomb_log"},
-              {"LMCfunction", k196, 1.0}, {"LMCscale2", k196},
-              {"calibrationRuns"}, {"Nstep_control", 0, false}, {"Ntsteps"},
-              {"useBestLike", 0, false}, {"BestLikeStart", 0, 0.95},
-              {"timeBack"}, {"b", 0, 53.5}, {"r", 0, 28.6}, {"vx", 0, -156.0}, {"vy", 0, 79.0}, {"vz", 0, 107.0},
-              {"BetaSigma", kRequired}, {"VelSigma", kRequired}, {"DistSigma", kRequired}, {"PMSigma", kRequired},
-              {"BetaCorrect", kRequired}, {"VelCorrect", kRequired}, {"DistCorrect", kRequired},
-              {"PMCorrect", kRequired}, {"MomentumSigma", kRequired | k196}, {"MomentumCorrect", kRequired | k196},
+      Schema{"NBodyCtx",
+             "create",
+             nullptr,
+             {{"timeEvolve", kRequired},
+              {"timestep", kRequired},
+              {"eps2", kRequired | Key::kNumberOrList},
+              {"criterion", 0, "TreeCode"},
+              {"theta"},
+              {"useQuad", 0, true},
+              {"treeRSize", 0, 4.0},
+              {"allowIncest", 0, false},
+              {"quietErrors", 0, false},
+              {"sunGCDist", 0, sun.sun_distance},
+              {"sunVelx", 0, sun.sun_velocity.x},
+              {"sunVely", 0, sun.sun_velocity.y},
+              {"sunVelz", 0, sun.sun_velocity.z},
+              {"LMC", 0, false},
+              {"LMCDynaFric", 0, false},
+              {"LMCmass"},
+              {"LMCscale"},
+              {"coulomb_log"},
+              {"LMCfunction", k196, 1.0},
+              {"LMCscale2", k196},
+              {"calibrationRuns"},
+              {"Nstep_control", 0, false},
+              {"Ntsteps"},
+              {"useBestLike", 0, false},
+              {"BestLikeStart", 0, 0.95},
+              {"timeBack"},
+              {"b", 0, 53.5},
+              {"r", 0, 28.6},
+              {"vx", 0, -156.0},
+              {"vy", 0, 79.0},
+              {"vz", 0, 107.0},
+              {"BetaSigma", kRequired},
+              {"VelSigma", kRequired},
+              {"DistSigma", kRequired},
+              {"PMSigma", kRequired},
+              {"BetaCorrect", kRequired},
+              {"VelCorrect", kRequired},
+              {"DistCorrect", kRequired},
+              {"PMCorrect", kRequired},
+              {"MomentumSigma", kRequired | k196},
+              {"MomentumCorrect", kRequired | k196},
               {"IterMax", 0, 6.0},
-              {"useBetaDisp", 0, true}, {"useVelDisp", 0, false}, {"useBetaComp", 0, false}, {"useVlos", 0, false},
-              {"useDist", 0, false}, {"usePropMot", 0, false}, {"useMomentum", k196, false},
-              {"SimpleOutput", 0, true}, {"MultiOutput", 0, false}, {"InitialOutput", 0, false},
+              {"useBetaDisp", 0, true},
+              {"useVelDisp", 0, false},
+              {"useBetaComp", 0, false},
+              {"useVlos", 0, false},
+              {"useDist", 0, false},
+              {"usePropMot", 0, false},
+              {"useMomentum", k196, false},
+              {"SimpleOutput", 0, true},
+              {"MultiOutput", 0, false},
+              {"InitialOutput", 0, false},
               {"OutputFreq", 0, 1000.0}},
              finish_context},
-      Schema{"HistogramParams", "create", nullptr,
-             {{"phi", kRequired, grid.phi}, {"theta", kRequired, grid.theta}, {"psi", kRequired, grid.psi},
-              {"lambdaStart", kRequired, grid.lambda.start}, {"lambdaEnd", kRequired, grid.lambda.end},
+      Schema{"HistogramParams",
+             "create",
+             nullptr,
+             {{"phi", kRequired, grid.phi},
+              {"theta", kRequired, grid.theta},
+              {"psi", kRequired, grid.psi},
+              {"lambdaStart", kRequired, grid.lambda.start},
+              {"lambdaEnd", kRequired, grid.lambda.end},
               {"lambdaBins", kRequired, 1.0 * grid.lambda.bins},
-              {"betaStart", kRequired, grid.beta.start}, {"betaEnd", kRequired, grid.beta.end},
+              {"betaStart", kRequired, grid.beta.start},
+              {"betaEnd", kRequired, grid.beta.end},
               {"betaBins", kRequired, 1.0 * grid.beta.bins},
-              {"L", k196, std::vector(3, 0.0)}, {"LErr", k196, std::vector(3, 0.0)},
-              {"nRange", k196}, {"EMDRange", k196, std::vector<double>()}},
+              {"L", k196, std::vector(3, 0.0)},
+              {"LErr", k196, std::vector(3, 0.0)},
+              {"nRange", k196},
+              {"EMDRange", k196, std::vector<double>()}},
              finish_histogram}};
   return all;
 }
 
 int calculate_timestep(lua_State* state) {
   const lua::Arguments arguments(state, "calculateTimestep", {"mass", "radius"});
-  return lua::push_number(state, 0.1 * 0.1 * std::sqrt(4 * pi / 3 * cube(arguments.positive("radius")) / arguments.positive("mass")));
+  return lua::push_number(state, 0.1 * 0.1 *
+                                     std::sqrt(4 * pi / 3 * cube(arguments.positive("radius")) /
+                                               arguments.positive("mass")));
 }
 
 int correct_timestep(lua_State* state) {
   const lua::Arguments arguments(state, "correctTimestep", {"time", "timestep"});
   const double time = arguments.positive("time");
-  return lua::push_number(state, time / static_cast<double>(step_count(time, arguments.positive("timestep"))));
+  return lua::push_number(
+      state, time / static_cast<double>(step_count(time, arguments.positive("timestep"))));
 }
 
 // 1.93 has a last argument that chooses the rule. 1.96 has one rule, and three results.
 int calculate_eps2(lua_State* state) {
   const int given = lua_gettop(state);
   const bool is_193 = given == 3 || given == 6;
-  if (!is_193 && given != 2 && given != 5) throw Error("calculateEps2 takes 3 or 6 numbers (2 or 5 in N-body 1.96)");
+  if (!is_193 && given != 2 && given != 5)
+    throw Error("calculateEps2 takes 3 or 6 numbers (2 or 5 in N-body 1.96)");
   Reading::of(state).settle(state, is_193 ? Dialect::k193 : Dialect::k196,
                             fmt::format("calculateEps2 with {} arguments", given));
   std::array<double, 5> v = {0, 0, 1, 1, 0};
-  for (int i = 0; i < (is_193 ? given - 1 : given); ++i) v[i] = lua::finite_number(state, i + 1, "each argument of calculateEps2");
-  const bool uses_virial = is_193 && lua::finite_number(state, given, "the last argument of calculateEps2") == 0;
-  const double softening = (uses_virial ? virial_softening : mean_scale_softening)(std::trunc(v[0]), v[1], v[2], v[3], v[4]);
+  for (int i = 0; i < (is_193 ? given - 1 : given); ++i)
+    v[i] = lua::finite_number(state, i + 1, "each argument of calculateEps2");
+  const bool uses_virial =
+      is_193 && lua::finite_number(state, given, "the last argument of calculateEps2") == 0;
+  const double softening = (uses_virial ? virial_softening : mean_scale_softening)(
+      std::trunc(v[0]), v[1], v[2], v[3], v[4]);
   const int results = is_193 ? 1 : 3;
   for (int i = 0; i < results; ++i) lua_pushnumber(state, softening);
   return results;
 }
 
 int plummer_timestep_integral(lua_State* state) {
-  const lua::Arguments arguments(state, "plummerTimestepIntegral", {"smalla", "biga", "Md", "step"});
+  const lua::Arguments arguments(state, "plummerTimestepIntegral",
+                                 {"smalla", "biga", "Md", "step"});
   const double step = arguments.has("step") ? arguments.positive("step") : 1e-5;
   const double end = arguments.number("smalla");
   const double scale2 = square(arguments.number("biga"));
@@ -124,10 +180,12 @@ int plummer_timestep_integral(lua_State* state) {
 }
 
 int lbr_to_cartesian(lua_State* state) {
-  const double sun = record_at(state, 1, "NBodyCtx", "the first argument of lbrToCartesian").number("sunGCDist");
+  const double sun =
+      record_at(state, 1, "NBodyCtx", "the first argument of lbrToCartesian").number("sunGCDist");
   const Vector v = lua::Type<Vector>::check(state, 2);
   if (lua_toboolean(state, 3) != 0) return lua::Type<Vector>::push(state, v);
-  const Vector u = lua_toboolean(state, 4) != 0 ? direction(degrees(v.x), degrees(v.y)) : direction(v.x, v.y);
+  const Vector u =
+      lua_toboolean(state, 4) != 0 ? direction(degrees(v.x), degrees(v.y)) : direction(v.x, v.y);
   return lua::Type<Vector>::push(state, v.z * u - Vector{sun, 0, 0});
 }
 
@@ -148,13 +206,15 @@ int convert(lua_State* state) {
 GridAxis axis_of(const Record& histogram, const std::string& name) {
   const GridAxis axis{histogram.number(name + "Start"), histogram.number(name + "End"),
                       static_cast<int>(histogram.integer(name + "Bins", 1, kMostBins))};
-  if (axis.end <= axis.start) throw Error("HistogramParams.create: {0}End must be above {0}Start", name);
+  if (axis.end <= axis.start)
+    throw Error("HistogramParams.create: {0}End must be above {0}Start", name);
   return axis;
 }
 
 Vector vector_of(const Record& histogram, const char* key) {
   const std::vector<double>& list = histogram.list(key);
-  if (list.size() != 3) throw Error("HistogramParams.create: {} must be a list of three numbers", key);
+  if (list.size() != 3)
+    throw Error("HistogramParams.create: {} must be a list of three numbers", key);
   return {list[0], list[1], list[2]};
 }
 
@@ -181,8 +241,9 @@ void apply_context(const Record& context, lua_State* state, Workunit& workunit) 
   if (context.flag("Nstep_control")) workunit.steps = context.integer("Ntsteps", 0, kMostSteps);
   physics.gravity = gravity_of(context);
   if (context.flag("LMC")) {
-    physics.cloud = cloud_of(state, context.number("LMCfunction"), context.number("LMCmass"), context.number("LMCscale"),
-                             context.number("LMCscale2"), context.flag("LMCDynaFric"), context.number("coulomb_log"));
+    physics.cloud = cloud_of(state, context.number("LMCfunction"), context.number("LMCmass"),
+                             context.number("LMCscale"), context.number("LMCscale2"),
+                             context.flag("LMCDynaFric"), context.number("coulomb_log"));
   }
   if (context.flag("useBestLike")) workunit.window_start = context.number("BestLikeStart");
   physics.clock_origin = time * (1 + workunit.window_start.value_or(1)) / 2;
@@ -193,25 +254,39 @@ void apply_context(const Record& context, lua_State* state, Workunit& workunit) 
     return Clip{context.number(name + "Sigma"), context.number(name + "Correct"),
                 static_cast<int>(context.integer("IterMax", 0, 1000))};
   };
-  workunit.observing = {context.number("sunGCDist"),
-                        {context.number("sunVelx"), context.number("sunVely"), context.number("sunVelz")},
-                        clip("Beta"), clip("Vel"), clip("Dist"), clip("PM"), clip("Momentum")};
-  for (size_t term = 0; term < std::size(kTermSwitches); ++term) workunit.terms[term] = context.flag(kTermSwitches[term].key);
+  workunit.observing = {
+      context.number("sunGCDist"),
+      {context.number("sunVelx"), context.number("sunVely"), context.number("sunVelz")},
+      clip("Beta"),
+      clip("Vel"),
+      clip("Dist"),
+      clip("PM"),
+      clip("Momentum")};
+  for (size_t term = 0; term < std::size(kTermSwitches); ++term)
+    workunit.terms[term] = context.flag(kTermSwitches[term].key);
 
   workunit.simple_output = context.flag("SimpleOutput");
   workunit.writes_initial_state = context.flag("InitialOutput");
-  if (context.flag("MultiOutput")) workunit.snapshot_period = std::max(1LL, context.integer("OutputFreq", 0, UINT32_MAX));
+  if (context.flag("MultiOutput"))
+    workunit.snapshot_period = std::max(1LL, context.integer("OutputFreq", 0, UINT32_MAX));
 }
 
 Grid grid_of(const Record& histogram) {
-  Grid grid{histogram.number("phi"), histogram.number("theta"), histogram.number("psi"),
-            axis_of(histogram, "lambda"), axis_of(histogram, "beta"), {}, {}};
-  if (long{grid.lambda.bins} * grid.beta.bins > kMostBins) throw Error("a histogram may have {} bins in all", kMostBins);
+  Grid grid{histogram.number("phi"),
+            histogram.number("theta"),
+            histogram.number("psi"),
+            axis_of(histogram, "lambda"),
+            axis_of(histogram, "beta"),
+            {},
+            {}};
+  if (long{grid.lambda.bins} * grid.beta.bins > kMostBins)
+    throw Error("a histogram may have {} bins in all", kMostBins);
   const std::vector<double>& bounds = histogram.list("EMDRange");
   const long long count = histogram.integer("nRange", 0, static_cast<long long>(bounds.size()) | 1);
   for (long long i = 0; i + 1 < count; i += 2) grid.ranges.push_back({bounds[i], bounds[i + 1]});
   const AngularMomentum momentum{vector_of(histogram, "L"), vector_of(histogram, "LErr")};
-  if (std::max({std::fabs(momentum.mean.x), std::fabs(momentum.mean.y), std::fabs(momentum.mean.z)}) > 1e-5) {
+  if (std::max({std::fabs(momentum.mean.x), std::fabs(momentum.mean.y),
+                std::fabs(momentum.mean.z)}) > 1e-5) {
     grid.momentum = momentum;
   }
   return grid;

@@ -20,10 +20,19 @@ const std::vector<Schema> kDwarfs = {
     {"Dwarf", "plummer", "plummer", {kMassKey, kScaleKey}},
     {"Dwarf", "general_hernquist", "general_hernquist", {kMassKey, kScaleKey}},
     {"Dwarf", "nfw", "nfw", {kMassKey, kScaleKey, kCutoffKey}},
-    {"Dwarf", "cored", "cored",
-     {kMassKey, kScaleKey, {"r1", Key::kRequired | Key::kPositive}, {"rc", Key::kRequired | Key::kPositive}, kCutoffKey},
+    {"Dwarf",
+     "cored",
+     "cored",
+     {kMassKey,
+      kScaleKey,
+      {"r1", Key::kRequired | Key::kPositive},
+      {"rc", Key::kRequired | Key::kPositive},
+      kCutoffKey},
      check_cutoff},
-    {"Dwarf", "king", "king", {kMassKey, kScaleKey, {"W0", Key::kRequired | Key::kPositive | Key::kSince196}}},
+    {"Dwarf",
+     "king",
+     "king",
+     {kMassKey, kScaleKey, {"W0", Key::kRequired | Key::kPositive | Key::kSince196}}},
     {"Dwarf", "einasto", "einasto", {kMassKey, kScaleKey, {"n", Key::kRequired | Key::kPositive}}}};
 
 // A Dwarf may be made before the script's version shows, so it is interpreted only here.
@@ -33,11 +42,15 @@ Profile profile_of(lua_State* state, const lua::Arguments& arguments, const char
   const double scale = dwarf.number("scaleLength");
   if (dwarf.is("plummer")) return plummer_profile(mass, scale);
   if (dwarf.is("general_hernquist")) return hernquist_profile(mass, scale);
-  if (dwarf.is("nfw")) return halo_profile(mass, {scale, 0, 0, dwarf.number("rcut")}, HaloMass::kWithoutCore);
-  if (dwarf.is("einasto")) throw Error("Dwarf.einasto works only in N-body 1.97, whose scripts are not read");
+  if (dwarf.is("nfw"))
+    return halo_profile(mass, {scale, 0, 0, dwarf.number("rcut")}, HaloMass::kWithoutCore);
+  if (dwarf.is("einasto"))
+    throw Error("Dwarf.einasto works only in N-body 1.97, whose scripts are not read");
   if (dwarf.is("king")) return king_profile(mass, scale, dwarf.number("W0"));
   const bool is_196 = Reading::of(state).is_known_196(state);
-  if (!is_196) Reading::of(state).settle(state, Dialect::k193, "a cored dwarf before nbodyMinVersion = \"1.96\"");
+  if (!is_196)
+    Reading::of(state).settle(state, Dialect::k193,
+                              "a cored dwarf before nbodyMinVersion = \"1.96\"");
   return halo_profile(mass, {scale, dwarf.number("r1"), dwarf.number("rc"), dwarf.number("rcut")},
                       is_196 ? HaloMass::kWithoutCore : HaloMass::kWithCore);
 }
@@ -58,11 +71,14 @@ class Generator : public lua::Arguments {
 
   int push_dwarf(std::initializer_list<DwarfComponent> components) const {
     if (count == 0) return push_bodies(state_, {});
-    return push_bodies(state_, draw_dwarf(components, centre, random, lua::Interpreter::of(state_).host()));
+    return push_bodies(state_,
+                       draw_dwarf(components, centre, random, lua::Interpreter::of(state_).host()));
   }
 
   int push_mixture(const Profile& visible, const Profile& invisible) const {
-    const size_t stars = has("nbody_baryon") ? std::min<size_t>(integer("nbody_baryon", 0, INT64_MAX / 2), count) : count / 2;
+    const size_t stars = has("nbody_baryon")
+                             ? std::min<size_t>(integer("nbody_baryon", 0, INT64_MAX / 2), count)
+                             : count / 2;
     return push_dwarf({{visible, stars, false}, {invisible, count - stars, true}});
   }
 
@@ -84,12 +100,16 @@ class Generator : public lua::Arguments {
 int plummer(lua_State* state) {
   const Generator g(state, "plummer", {"mass", "scaleRadius"});
   if (g.number("mass") < 0) throw Error("predefinedModels.plummer: mass must not be negative");
-  return push_bodies(state, draw_plummer_sphere(g.count, g.number("mass"), g.positive("scaleRadius"), g.dark, g.centre, g.random));
+  return push_bodies(
+      state, draw_plummer_sphere(g.count, g.number("mass"), g.positive("scaleRadius"), g.dark,
+                                 g.centre, g.random));
 }
 
 int nfw(lua_State* state) {
   const Generator g(state, "nfw", {"mass", "rho_0", "scaleRadius"});
-  return g.push_dwarf({{nfw_profile_of_density(g.positive("mass"), g.positive("rho_0"), g.positive("scaleRadius")), g.count, g.dark}});
+  return g.push_dwarf(
+      {{nfw_profile_of_density(g.positive("mass"), g.positive("rho_0"), g.positive("scaleRadius")),
+        g.count, g.dark}});
 }
 
 int hernq(lua_State* state) {
@@ -100,7 +120,8 @@ int hernq(lua_State* state) {
 }
 
 int isotropic(lua_State* state) {
-  const Generator g(state, "isotropic", {"mass1", "mass2", "scaleRadius1", "scaleRadius2", "nbody_baryon"});
+  const Generator g(state, "isotropic",
+                    {"mass1", "mass2", "scaleRadius1", "scaleRadius2", "nbody_baryon"});
   return g.push_mixture(plummer_profile(g.number("mass1"), g.positive("scaleRadius1")),
                         plummer_profile(g.number("mass2"), g.positive("scaleRadius2")));
 }
@@ -120,14 +141,19 @@ int manual_bodies(lua_State* state) {
 }
 
 int calculate_eps2_dwarf(lua_State* state) {
-  if (lua_gettop(state) == 2) throw Error("calculateEps2Dwarf(dwarf, n) is of N-body 1.94 and 1.95; Starwake reads 1.93 and 1.96");
+  if (lua_gettop(state) == 2)
+    throw Error(
+        "calculateEps2Dwarf(dwarf, n) is of N-body 1.94 and 1.95; Starwake reads 1.93 and 1.96");
   Reading::of(state).settle(state, Dialect::k196, "calculateEps2Dwarf");
-  const lua::Arguments arguments(state, "calculateEps2Dwarf", {"comp1", "comp2", "nVisible", "nAll"});
+  const lua::Arguments arguments(state, "calculateEps2Dwarf",
+                                 {"comp1", "comp2", "nVisible", "nAll"});
   const auto all = arguments.integer("nAll", 1, kMostBodies);
   const auto visible = std::min(arguments.integer("nVisible", 0, kMostBodies), all);
-  const Softening softening = three_softenings(profile_of(state, arguments, "comp1"), visible,
-                                               profile_of(state, arguments, "comp2"), all - visible);
-  for (const double value : {softening.visible, softening.mixed, softening.dark}) lua_pushnumber(state, value);
+  const Softening softening =
+      three_softenings(profile_of(state, arguments, "comp1"), visible,
+                       profile_of(state, arguments, "comp2"), all - visible);
+  for (const double value : {softening.visible, softening.mixed, softening.dark})
+    lua_pushnumber(state, value);
   return 3;
 }
 

@@ -18,7 +18,8 @@ Key positive(const char* name) { return {name, Key::kRequired | Key::kPositive};
 
 void check_flattening(Record& halo, lua_State* /*state*/) {
   if (halo.number("flattenZ") < std::numbers::sqrt2 / 2) {
-    throw Error("Halo.logarithmic: flattenZ must be at least 1/sqrt(2), or the density is negative");
+    throw Error(
+        "Halo.logarithmic: flattenZ must be at least 1/sqrt(2), or the density is negative");
   }
 }
 
@@ -26,31 +27,56 @@ void mark_196(Record& /*halo*/, lua_State* state) {
   Reading::of(state).settle(state, Dialect::k196, "Halo.sphericalnfwerkal");
 }
 
-const std::vector<Schema> kBulges = {{"Spherical", "hernquist", "hernquist", {positive("mass"), positive("scale")}},
-                                     {"Spherical", "plummer", "plummer", {positive("mass"), positive("scale")}},
-                                     {"Spherical", "none", "none", {kMassKey}}};
+const std::vector<Schema> kBulges = {
+    {"Spherical", "hernquist", "hernquist", {positive("mass"), positive("scale")}},
+    {"Spherical", "plummer", "plummer", {positive("mass"), positive("scale")}},
+    {"Spherical", "none", "none", {kMassKey}}};
 
 const std::vector<Schema> kDisks = {
     {"Disk", "miyamotoNagai", "miyamoto-nagai", {kMassKey, kLength, kHeight}},
     {"Disk", "doubleExponential", "double-exponential", {kMassKey, kLength, kHeight}},
     {"Disk", "sech2Exponential", "sech2-exponential", {kMassKey, kLength, kHeight}},
     {"Disk", "freeman", "freeman", {kMassKey, kLength}},
-    {"Disk", "orbitingBar", "orbiting-bar", {kMassKey, kLength, {"patternSpeed", Key::kRequired}, {"startAngle", Key::kRequired}}},
+    {"Disk",
+     "orbitingBar",
+     "orbiting-bar",
+     {kMassKey, kLength, {"patternSpeed", Key::kRequired}, {"startAngle", Key::kRequired}}},
     {"Disk", "none", "none", {kMassKey}}};
 
 const std::vector<Schema> kHalos = {
-    {"Halo", "logarithmic", "logarithmic", {kSpeed, kLength, positive("flattenZ")}, check_flattening},
-    {"Halo", "triaxial", "triaxial",
-     {kSpeed, kLength, positive("flattenX"), positive("flattenY"), positive("flattenZ"), {"triaxAngle", Key::kRequired}}},
+    {"Halo",
+     "logarithmic",
+     "logarithmic",
+     {kSpeed, kLength, positive("flattenZ")},
+     check_flattening},
+    {"Halo",
+     "triaxial",
+     "triaxial",
+     {kSpeed,
+      kLength,
+      positive("flattenX"),
+      positive("flattenY"),
+      positive("flattenZ"),
+      {"triaxAngle", Key::kRequired}}},
     {"Halo", "nfw", "nfw", {kSpeed, positive("scaleLength")}},
     {"Halo", "caustic", "caustic", {kSpeed, kLength}},
     {"Halo", "nfwmass", "nfwmass", {kMassKey, positive("scaleLength")}},
-    {"Halo", "sphericalnfwerkal", "sphericalnfwerkal", {kMassKey, positive("scaleLength")}, mark_196},
+    {"Halo",
+     "sphericalnfwerkal",
+     "sphericalnfwerkal",
+     {kMassKey, positive("scaleLength")},
+     mark_196},
     {"Halo", "plummer", "plummer", {kMassKey, kLength}},
     {"Halo", "hernquist", "hernquist", {kMassKey, kLength}},
     {"Halo", "wilkinsonEvans", "wilkinsonEvans", {kMassKey, kLength}},
-    {"Halo", "allenSantillan", "allenSantillan", {kMassKey, positive("scaleLength"), {"gamma", Key::kRequired}, positive("lambda")}},
-    {"Halo", "ninkovic", "ninkovic", {{"rho0", Key::kRequired}, positive("scaleLength"), positive("lambda")}},
+    {"Halo",
+     "allenSantillan",
+     "allenSantillan",
+     {kMassKey, positive("scaleLength"), {"gamma", Key::kRequired}, positive("lambda")}},
+    {"Halo",
+     "ninkovic",
+     "ninkovic",
+     {{"rho0", Key::kRequired}, positive("scaleLength"), positive("lambda")}},
     {"Halo", "none", "none", {kMassKey}}};
 
 struct Slot {
@@ -69,10 +95,13 @@ constexpr Slot kSlots[] = {{"spherical", "Spherical", "Spherical", Galaxy::kBulg
 const Record& checked_part(lua_State* state, int index, const Slot& slot) {
   const Record& part = record_at(state, index, slot.family, slot.key);
   const bool is_primary = slot.index == Galaxy::kDisk;
-  if (is_primary && part.is("orbitingBar")) Reading::of(state).settle(state, Dialect::k196, "a bar as the first disk");
+  if (is_primary && part.is("orbitingBar"))
+    Reading::of(state).settle(state, Dialect::k196, "a bar as the first disk");
   if (!is_primary && (slot.index != Galaxy::kSecondDisk || part.number("mass") == 0)) return part;
   for (const char* key : {"mass", "scaleLength", "scaleHeight"}) {
-    if (!part.has_key(key) || (!is_primary && std::string_view(key) == "mass") || part.number(key) > 0) continue;
+    if (!part.has_key(key) || (!is_primary && std::string_view(key) == "mass") ||
+        part.number(key) > 0)
+      continue;
     throw Error("{}: {} must be positive, not {}", slot.key, key, part.number(key));
   }
   return part;
@@ -86,7 +115,8 @@ const Slot* slot_named(std::string_view key) {
 int create_potential(lua_State* state) {
   const lua::Arguments arguments(state, "Potential.create", {"spherical", "disk", "disk2", "halo"});
   Potential potential;
-  for (const Slot& slot : kSlots) potential.parts.push_back(checked_part(state, arguments.index(slot.key), slot));
+  for (const Slot& slot : kSlots)
+    potential.parts.push_back(checked_part(state, arguments.index(slot.key), slot));
   return Potentials::push(state, std::move(potential));
 }
 
@@ -98,14 +128,16 @@ int get_part(lua_State* state) {
 
 int set_part(lua_State* state) {
   const Slot* slot = slot_named(luaL_checkstring(state, 2));
-  if (slot == nullptr) throw Error("only spherical, disk, disk2 and halo of a Potential can be set");
+  if (slot == nullptr)
+    throw Error("only spherical, disk, disk2 and halo of a Potential can be set");
   Potentials::check(state, 1).parts[slot - kSlots] = checked_part(state, 3, *slot);
   return 0;
 }
 
 int acceleration(lua_State* state) {
   const Galaxy& galaxy = galaxy_of(state, Potentials::check(state, 1));
-  return lua::Type<Vector>::push(state, galaxy.acceleration(lua::Type<Vector>::check(state, 2), galaxy.moment_at(0)));
+  return lua::Type<Vector>::push(
+      state, galaxy.acceleration(lua::Type<Vector>::check(state, 2), galaxy.moment_at(0)));
 }
 
 }  // namespace
@@ -121,14 +153,16 @@ Component component_of(const Record& r) {
   if (r.is("wilkinsonEvans")) return sphere(kWilkinsonEvans, mass, scale);
   if (r.is("nfwmass")) return sphere(kNfwSphere, mass, scale);
   // Of the mass within 15.3 scale lengths, and of the greatest circular speed.
-  if (r.is("sphericalnfwerkal")) return sphere(kNfwSphere, mass / (portable::log(16.3) - 15.3 / 16.3), scale);
+  if (r.is("sphericalnfwerkal"))
+    return sphere(kNfwSphere, mass / (portable::log(16.3) - 15.3 / 16.3), scale);
   if (r.is("nfw")) return sphere(kNfwSphere, square(n("vhalo")) * scale / 0.2162165954, scale);
   if (r.is("caustic")) return sphere(kCaustic, 0, scale);
   if (r.is("allenSantillan")) return allen_santillan_halo(mass, scale, n("gamma"), n("lambda"));
   if (r.is("ninkovic")) return ninkovic_halo(n("rho0"), scale, n("lambda"));
   if (r.is("logarithmic")) return logarithmic_halo(n("vhalo"), scale, {1, 1, n("flattenZ")}, 0);
   if (r.is("triaxial")) {
-    return logarithmic_halo(n("vhalo"), scale, {n("flattenX"), n("flattenY"), n("flattenZ")}, n("triaxAngle"));
+    return logarithmic_halo(n("vhalo"), scale, {n("flattenX"), n("flattenY"), n("flattenZ")},
+                            n("triaxAngle"));
   }
   if (r.is("miyamotoNagai")) return miyamoto_nagai_disk(mass, scale, height);
   if (r.is("orbitingBar")) return bar(mass, scale, n("patternSpeed"), n("startAngle"));
@@ -140,7 +174,8 @@ Component component_of(const Record& r) {
 
 const Galaxy& galaxy_of(lua_State* state, const Potential& potential) {
   Galaxy::Components components{};
-  for (const Slot& slot : kSlots) components[slot.index] = component_of(potential.parts[&slot - kSlots]);
+  for (const Slot& slot : kSlots)
+    components[slot.index] = component_of(potential.parts[&slot - kSlots]);
   auto& last = Reading::of(state).last_galaxy;
   // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the same bits are what is wanted
   if (!last || std::memcmp(&last->first, &components, sizeof components) != 0) {

@@ -14,7 +14,8 @@ namespace {
 using Records = lua::Type<Record>;
 
 std::vector<double> list_at(lua_State* state, int index, const std::string& what) {
-  if (!lua_istable(state, index)) throw Error("{} must be a list, not {}", what, luaL_typename(state, index));
+  if (!lua_istable(state, index))
+    throw Error("{} must be a list, not {}", what, luaL_typename(state, index));
   std::vector<double> list(lua_objlen(state, index));
   for (size_t i = 0; i < list.size(); ++i) {
     lua_rawgeti(state, index, static_cast<int>(i) + 1);
@@ -47,7 +48,8 @@ int do_nothing(lua_State* /*state*/) { return 0; }
 int get_field(lua_State* state) {
   const Record& record = Records::check(state, 1);
   const std::string_view key = luaL_checkstring(state, 2);
-  if (key == "type" && record.schema().type != nullptr) return push_value(state, std::string(record.schema().type));
+  if (key == "type" && record.schema().type != nullptr)
+    return push_value(state, std::string(record.schema().type));
   if (record.is("triaxial") && (key == "c1" || key == "c2" || key == "c3")) {
     return push_value(state, component_of(record).shape[key[1] - '1']);
   }
@@ -68,7 +70,9 @@ int describe(lua_State* state) {
   return push_value(state, fmt::format("{}.{}", schema.family, schema.constructor));
 }
 
-int construct(lua_State* state) { return Records::push(state, Record(lua::bound<Schema>(state), state)); }
+int construct(lua_State* state) {
+  return Records::push(state, Record(lua::bound<Schema>(state), state));
+}
 
 void add_to_global_table(lua_State* state, const char* table, const Schema& schema) {
   luaL_findtable(state, LUA_GLOBALSINDEX, table, 0);
@@ -79,33 +83,41 @@ void add_to_global_table(lua_State* state, const char* table, const Schema& sche
 
 }  // namespace
 
-Record::Record(const Schema& schema, lua_State* state) : schema_(&schema), given_(schema.keys.size()) {
+Record::Record(const Schema& schema, lua_State* state)
+    : schema_(&schema), given_(schema.keys.size()) {
   std::vector<const char*> names;
   for (const Key& key : schema.keys) {
     names.push_back(key.name);
     values_.push_back(key.fallback);
   }
   if (lua_gettop(state) == 0 && has_key("lambdaBins")) return;  // the default grid
-  if (lua_gettop(state) != 1 || !lua_istable(state, 1)) throw Error("{} takes one table of named values", title());
+  if (lua_gettop(state) != 1 || !lua_istable(state, 1))
+    throw Error("{} takes one table of named values", title());
   if (has_key("eps2")) refuse_later_versions(state, 1);
   const lua::Arguments arguments(state, title(), names);
   for (const Key& key : schema.keys) {
     if (arguments.has(key.name)) set(key.name, state, arguments.index(key.name));
   }
   for (const Key& key : schema.keys) {
-    const bool applies = (key.flags & Key::kSince196) == 0 || Reading::of(state).is_known_196(state);
+    const bool applies =
+        (key.flags & Key::kSince196) == 0 || Reading::of(state).is_known_196(state);
     if ((key.flags & Key::kRequired) != 0 && applies) arguments.index(key.name);
   }
   if (schema.finish != nullptr) schema.finish(*this, state);
 }
 
-std::string Record::title() const { return fmt::format("{}.{}", schema_->family, schema_->constructor); }
+std::string Record::title() const {
+  return fmt::format("{}.{}", schema_->family, schema_->constructor);
+}
 
-bool Record::has_key(std::string_view key) const { return std::ranges::count(schema_->keys, key, &Key::name) > 0; }
+bool Record::has_key(std::string_view key) const {
+  return std::ranges::count(schema_->keys, key, &Key::name) > 0;
+}
 
 size_t Record::index_of(std::string_view key) const {
   const auto found = std::ranges::find(schema_->keys, key, &Key::name);
-  if (found == schema_->keys.end()) throw Error("what {} makes has no field {}", title(), quoted(key));
+  if (found == schema_->keys.end())
+    throw Error("what {} makes has no field {}", title(), quoted(key));
   return found - schema_->keys.begin();
 }
 
@@ -114,25 +126,30 @@ void Record::set(std::string_view key, lua_State* state, int index) {
   const unsigned flags = schema_->keys[at].flags;
   const Value& fallback = schema_->keys[at].fallback;
   const std::string what = fmt::format("{}: {}", title(), key);
-  const bool is_list = (flags & Key::kNumberOrList) != 0 ? lua_istable(state, index)
-                                                         : std::holds_alternative<std::vector<double>>(fallback);
+  const bool is_list = (flags & Key::kNumberOrList) != 0
+                           ? lua_istable(state, index)
+                           : std::holds_alternative<std::vector<double>>(fallback);
   if ((flags & Key::kNumberOrList) != 0) {
     Reading::of(state).settle(state, is_list ? Dialect::k196 : Dialect::k193,
                               fmt::format("{} as {}", key, is_list ? "a list" : "one number"));
   }
-  if ((flags & Key::kSince196) != 0) Reading::of(state).settle(state, Dialect::k196, fmt::format("the key {}", key));
+  if ((flags & Key::kSince196) != 0)
+    Reading::of(state).settle(state, Dialect::k196, fmt::format("the key {}", key));
 
   if (is_list) {
     values_[at] = list_at(state, index, what);
   } else if (std::holds_alternative<bool>(fallback)) {
-    if (!lua_isboolean(state, index)) throw Error("{} must be true or false, not {}", what, luaL_typename(state, index));
+    if (!lua_isboolean(state, index))
+      throw Error("{} must be true or false, not {}", what, luaL_typename(state, index));
     values_[at] = lua_toboolean(state, index) != 0;
   } else if (std::holds_alternative<std::string>(fallback)) {
-    if (lua_isstring(state, index) == 0) throw Error("{} must be a string, not {}", what, luaL_typename(state, index));
+    if (lua_isstring(state, index) == 0)
+      throw Error("{} must be a string, not {}", what, luaL_typename(state, index));
     values_[at] = std::string(lua_tostring(state, index));
   } else {
     const double value = lua::finite_number(state, index, what);
-    if ((flags & Key::kPositive) != 0 && value <= 0) throw Error("{} must be positive, not {}", what, value);
+    if ((flags & Key::kPositive) != 0 && value <= 0)
+      throw Error("{} must be positive, not {}", what, value);
     if ((flags & Key::kNotNegative) != 0 && value < 0) throw Error("{} must not be negative", what);
     values_[at] = value;
   }
@@ -158,7 +175,8 @@ void define_constructors(lua_State* state, std::span<const Schema> schemas, cons
   }
 }
 
-const Record& record_at(lua_State* state, int index, std::string_view family, std::string_view what) {
+const Record& record_at(lua_State* state, int index, std::string_view family,
+                        std::string_view what) {
   const Record* record = Records::test(state, index);
   if (record != nullptr && record->schema().family == family) return *record;
   throw Error("{} must be a {}, not {}", what, family,
@@ -167,8 +185,10 @@ const Record& record_at(lua_State* state, int index, std::string_view family, st
 
 size_t choice_of(std::string_view name, std::span<const char* const> names, std::string_view what) {
   const std::string wanted(name);
-  const auto found = std::ranges::find_if(names, [&](const char* n) { return strcasecmp(n, wanted.c_str()) == 0; });
-  if (found == names.end()) throw Error("{} must be one of {}, not {}", what, fmt::join(names, ", "), quoted(name));
+  const auto found = std::ranges::find_if(
+      names, [&](const char* n) { return strcasecmp(n, wanted.c_str()) == 0; });
+  if (found == names.end())
+    throw Error("{} must be one of {}, not {}", what, fmt::join(names, ", "), quoted(name));
   return found - names.begin();
 }
 

@@ -16,7 +16,7 @@ struct Key {
     kRequired = 1,
     kPositive = 2,
     kNotNegative = 4,
-    kSince196 = 8,       // giving it makes the script one of 1.96, and only there is it required
+    kSince196 = 8,  // giving it makes the script one of 1.96, and only there is it required
     kNumberOrList = 16,
   };
   const char* name;
@@ -47,7 +47,9 @@ class Record {
   Value& operator[](std::string_view key) { return values_[index_of(key)]; }
   double number(std::string_view key) const { return std::get<double>((*this)[key]); }
   bool flag(std::string_view key) const { return std::get<bool>((*this)[key]); }
-  const std::vector<double>& list(std::string_view key) const { return std::get<std::vector<double>>((*this)[key]); }
+  const std::vector<double>& list(std::string_view key) const {
+    return std::get<std::vector<double>>((*this)[key]);
+  }
   // Truncated; throws Error outside the limits.
   long long integer(std::string_view key, long long least, long long most) const;
 
@@ -67,10 +69,12 @@ class Record {
 void open_records(lua_State* state);
 
 // Adds the constructors to their families' global tables, and to `alias` if there is one.
-void define_constructors(lua_State* state, std::span<const Schema> schemas, const char* alias = nullptr);
+void define_constructors(lua_State* state, std::span<const Schema> schemas,
+                         const char* alias = nullptr);
 
 // The record at a place on the stack; throws Error, naming `what`, unless it is of the family.
-const Record& record_at(lua_State* state, int index, std::string_view family, std::string_view what);
+const Record& record_at(lua_State* state, int index, std::string_view family,
+                        std::string_view what);
 
 // The index of a name in a list, ignoring case; throws Error if it is not there.
 size_t choice_of(std::string_view name, std::span<const char* const> names, std::string_view what);

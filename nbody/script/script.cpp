@@ -23,7 +23,10 @@ class Quiet : public Host {
 class Evaluation {
  public:
   Evaluation(Script script, Host& host, bool is_repeat)
-      : script_(std::move(script)), reading_(script_), host_(host), interpreter_(script_.environment, host_) {
+      : script_(std::move(script)),
+        reading_(script_),
+        host_(host),
+        interpreter_(script_.environment, host_) {
     interpreter_.owner = &reading_;
     protect([&](lua_State* state) { open(state); });
     host_.is_quiet = is_repeat;
@@ -57,10 +60,11 @@ class Evaluation {
     open_bodies(state);
     open_dwarfs(state);
     const bool is_volunteer = script_.environment.trust == lua::Trust::kNone;
-    lua::load_text(state, "=(built in)",
-                   fmt::format("argSeed, isBOINCApplication, isStandalone = {}, {}, {}\n"
-                               "NBODY_VERSION, NBODY_VERSION_MAJOR, NBODY_VERSION_MINOR = '1.96', 1, 96",
-                               script_.environment.seed, is_volunteer, !is_volunteer));
+    lua::load_text(
+        state, "=(built in)",
+        fmt::format("argSeed, isBOINCApplication, isStandalone = {}, {}, {}\n"
+                    "NBODY_VERSION, NBODY_VERSION_MAJOR, NBODY_VERSION_MINOR = '1.96', 1, 96",
+                    script_.environment.seed, is_volunteer, !is_volunteer));
     lua_call(state, 0, 0);
   }
 
@@ -93,7 +97,8 @@ std::function<Vector(Vector)> scripted_field(const Script& script, Host& host) {
       for (const double value : {x.x, x.y, x.z}) lua_pushnumber(state, value);
       lua_call(state, 3, 3);
       const char* what = "each of the potential's three results";
-      x = {lua::finite_number(state, -3, what), lua::finite_number(state, -2, what), lua::finite_number(state, -1, what)};
+      x = {lua::finite_number(state, -3, what), lua::finite_number(state, -2, what),
+           lua::finite_number(state, -1, what)};
     };
     try {
       evaluation->protect(std::cref(evaluate));
@@ -111,11 +116,13 @@ void read_histogram_settings(const Script& script, Need need, Host& host, Workun
       lua_getglobal(state, "makeHistogram");
       if (lua_isnil(state, -1) && need == Need::kIfDefined) return;
       call(state, "makeHistogram");
-      workunit.grid = grid_of(record_at(state, -1, "HistogramParams", "the result of makeHistogram"));
+      workunit.grid =
+          grid_of(record_at(state, -1, "HistogramParams", "the result of makeHistogram"));
       lua_getglobal(state, "nbodyLikelihoodMethod");
       if (lua_isnil(state, -1)) return;
       workunit.shape_method = static_cast<ShapeMethod>(
-          choice_of(lua_isstring(state, -1) != 0 ? lua_tostring(state, -1) : "", kShapeMethodNames, "nbodyLikelihoodMethod"));
+          choice_of(lua_isstring(state, -1) != 0 ? lua_tostring(state, -1) : "", kShapeMethodNames,
+                    "nbodyLikelihoodMethod"));
     });
   } catch (const Error& error) {
     throw HistogramError("{}", error.what());
@@ -127,20 +134,26 @@ void apply_orbits(const Reading& reading, Host& host, Workunit& workunit) {
   Physics& physics = workunit.physics;
   physics.clock_origin = reading.reverse_time.value_or(physics.clock_origin);
   const bool has_cloud = physics.cloud.body.profile != kNoCloud;
-  if (has_cloud && !workunit.has_galaxy) throw Error("{}: LMC = true needs a Potential from makePotential", reading.script.name);
+  if (has_cloud && !workunit.has_galaxy)
+    throw Error("{}: LMC = true needs a Potential from makePotential", reading.script.name);
   if (!reading.cloud_orbit) {
-    if (has_cloud) throw Error("{}: LMC = true needs a call of reverseOrbit_LMC, which places the LMC", reading.script.name);
+    if (has_cloud)
+      throw Error("{}: LMC = true needs a call of reverseOrbit_LMC, which places the LMC",
+                  reading.script.name);
     return;
   }
   physics.cloud_start = reading.cloud_orbit->start;
   if (!same_dynamics(physics.cloud, reading.cloud_orbit->model)) {
-    host.note("warning: the context's LMC settings differ from those of reverseOrbit_LMC, so the run will not retrace that orbit");
+    host.note(
+        "warning: the context's LMC settings differ from those of reverseOrbit_LMC, so the run "
+        "will not retrace that orbit");
   }
 }
 
 }  // namespace
 
-ScriptResult evaluate_script(const Script& script, Need grid, Need bodies, Host& host, const EarlyCheck& check) {
+ScriptResult evaluate_script(const Script& script, Need grid, Need bodies, Host& host,
+                             const EarlyCheck& check) {
   ScriptResult result;
   Workunit& workunit = result.workunit;
   Evaluation evaluation(script, host, false);
@@ -156,7 +169,8 @@ ScriptResult evaluate_script(const Script& script, Need grid, Need bodies, Host&
     if (is_scripted || lua_isnil(state, -1)) return;
     const Potential* returned = lua::Type<Potential>::test(state, -1);
     if (returned == nullptr) {
-      throw Error("makePotential must return a Potential, a function or nil, not {}", luaL_typename(state, -1));
+      throw Error("makePotential must return a Potential, a function or nil, not {}",
+                  luaL_typename(state, -1));
     }
     potential = *returned;
     workunit.has_galaxy = true;
@@ -176,7 +190,8 @@ ScriptResult evaluate_script(const Script& script, Need grid, Need bodies, Host&
     potential ? void(lua::Type<Potential>::push(state, *potential)) : lua_pushnil(state);
     lua_call(state, 2, LUA_MULTRET);
     luaL_checkstack(state, LUA_MINSTACK, "too many arrays");
-    for (int array = lua_gettop(state); array > 0; --array) append_bodies(state, array, result.bodies);
+    for (int array = lua_gettop(state); array > 0; --array)
+      append_bodies(state, array, result.bodies);
     if (result.bodies.empty()) throw Error("makeBodies returned no bodies");
   });
   apply_orbits(evaluation.reading(), host, workunit);

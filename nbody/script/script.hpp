@@ -40,6 +40,7 @@ class ScriptedFieldError : public Error {
 using EarlyCheck = std::function<void(const Workunit&)>;
 
 // A Lua potential keeps an interpreter, which reports to `host`.
-ScriptResult evaluate_script(const Script& script, Need grid, Need bodies, Host& host, const EarlyCheck& check = {});
+ScriptResult evaluate_script(const Script& script, Need grid, Need bodies, Host& host,
+                             const EarlyCheck& check = {});
 
 }  // namespace starwake::nbody

@@ -33,7 +33,8 @@ std::string name_of(Dialect dialect) { return dialect == Dialect::k193 ? "1.93" 
 void Reading::check_declared_version(lua_State* state) {
   const int declared = declared_version(state);
   if (declared <= 1093) return;
-  if (declared != 1096) throw Error("this script is for N-body {}; {}", name_of(declared), kVersionsRead);
+  if (declared != 1096)
+    throw Error("this script is for N-body {}; {}", name_of(declared), kVersionsRead);
   record(state, Dialect::k196, "nbodyMinVersion");
 }
 
@@ -50,8 +51,9 @@ void Reading::record(lua_State* state, Dialect dialect, const std::string& evide
   if (dialect_ == dialect) return;
   const int declared = declared_version(state);
   throw Error("this script is for {}: {} is of {}, but {} is of {}; {}",
-              declared > 0 && declared < 1093 ? "N-body " + name_of(declared) : "an older or a mixed version", evidence,
-              name_of(dialect), evidence_, name_of(*dialect_), kVersionsRead);
+              declared > 0 && declared < 1093 ? "N-body " + name_of(declared)
+                                              : "an older or a mixed version",
+              evidence, name_of(dialect), evidence_, name_of(*dialect_), kVersionsRead);
 }
 
 bool Reading::is_known_196(lua_State* state) {
@@ -62,7 +64,8 @@ bool Reading::is_known_196(lua_State* state) {
 void refuse_later_versions(lua_State* state, int index) {
   for (const char* key : {"eps2_size", "eps2_index", "samplingBounds"}) {
     lua_getfield(state, index, key);
-    if (!lua_isnil(state, -1)) throw Error("this script is for N-body 1.97, which has {}; {}", key, kVersionsRead);
+    if (!lua_isnil(state, -1))
+      throw Error("this script is for N-body 1.97, which has {}; {}", key, kVersionsRead);
     lua_pop(state, 1);
   }
 }

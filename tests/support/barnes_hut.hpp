@@ -47,11 +47,14 @@ class BarnesHut {
       cell.quadrupole.x += bodies_[i].mass * (3 * y.x * y - Vector{dot(y, y), 0, 0});
       cell.quadrupole.y += bodies_[i].mass * (3 * y.y * y - Vector{0, dot(y, y), 0});
       cell.quadrupole.z += bodies_[i].mass * (3 * y.z * y - Vector{0, 0, dot(y, y)});
-      octants[(x.x >= middle.x ? 4 : 0) + (x.y >= middle.y ? 2 : 0) + (x.z >= middle.z ? 1 : 0)].push_back(i);
+      octants[(x.x >= middle.x ? 4 : 0) + (x.y >= middle.y ? 2 : 0) + (x.z >= middle.z ? 1 : 0)]
+          .push_back(i);
     }
     for (int k = 0; k < 8; ++k) {
-      const Vector corner = {k / 4 * 2 - 1.0, k / 2 % 2 * 2 - 1.0, k % 2 * 2 - 1.0};  // NOLINT(*-integer-division)
-      if (!octants[k].empty()) cell.children.push_back(build(octants[k], middle + side / 4 * corner, side / 2));
+      const Vector corner = {k / 4 * 2 - 1.0, k / 2 % 2 * 2 - 1.0,
+                             k % 2 * 2 - 1.0};  // NOLINT(*-integer-division)
+      if (!octants[k].empty())
+        cell.children.push_back(build(octants[k], middle + side / 4 * corner, side / 2));
     }
     return cell;
   }
@@ -61,7 +64,8 @@ class BarnesHut {
     const double half = cell.side / 2;
     if (settings.criterion == Criterion::kBh86) return cell.side / settings.theta;
     if (settings.criterion == Criterion::kTreeCode) return cell.side / settings.theta + length(off);
-    return length({half + std::fabs(off.x), half + std::fabs(off.y), half + std::fabs(off.z)}) / settings.theta;
+    return length({half + std::fabs(off.x), half + std::fabs(off.y), half + std::fabs(off.z)}) /
+           settings.theta;
   }
 
   static Vector pull(const Cell& cell, Vector x, const GravitySettings& settings) {

@@ -15,7 +15,8 @@ Bodies sample_system(std::string_view name, size_t count, u32 seed) {
   if (name == "plummer") return draw_plummer_sphere(count, 12, 0.2, false, {}, random);
   if (name == "dwarf" || name == "cusp") {
     const auto profile = name == "dwarf" ? plummer_profile : hernquist_profile;
-    const std::array<DwarfComponent, 2> parts = {{{profile(12, 0.2), half, false}, {profile(48, 0.8), count - half, true}}};
+    const std::array<DwarfComponent, 2> parts = {
+        {{profile(12, 0.2), half, false}, {profile(48, 0.8), count - half, true}}};
     return draw_dwarf(parts, away, random, host);
   }
   Bodies bodies = draw_plummer_sphere(count, 12, 0.2, false, {}, random);
@@ -24,7 +25,8 @@ Bodies sample_system(std::string_view name, size_t count, u32 seed) {
     if (name == "stream") {
       // A remnant with a tenth of the bodies, and thickening tails along an arc.
       const double along = i % 10 == 0 ? 0 : random.between(-1, 1) * random.open();
-      x = (1 + 8 * std::fabs(along)) * x + (30 + 15 * along) * direction(200 * along, 30 * along + 20);
+      x = (1 + 8 * std::fabs(along)) * x +
+          (30 + 15 * along) * direction(200 * along, 30 * along + 20);
     } else if (name == "clumps") {
       const auto clump = static_cast<double>(i % 7);
       x = (0.1 + 0.3 * clump) * x + square(clump) * direction(50 * clump, 20 * clump);
@@ -37,7 +39,8 @@ Bodies sample_system(std::string_view name, size_t count, u32 seed) {
   return bodies;
 }
 
-std::vector<Vector> self_gravity(Device& device, const GravitySettings& settings, const Bodies& bodies) {
+std::vector<Vector> self_gravity(Device& device, const GravitySettings& settings,
+                                 const Bodies& bodies) {
   Physics physics;
   physics.dt = 0x1p-60;
   physics.gravity = settings;

@@ -10,7 +10,8 @@ namespace starwake::nbody {
 Bodies sample_system(std::string_view name, size_t count, u32 seed);
 
 // Each body's self-gravity, in creation order, after one step too short to matter.
-std::vector<Vector> self_gravity(Device& device, const GravitySettings& settings, const Bodies& bodies);
+std::vector<Vector> self_gravity(Device& device, const GravitySettings& settings,
+                                 const Bodies& bodies);
 
 struct ErrorSpread {
   double median, p99, worst;

@@ -11,8 +11,9 @@ inline Parameters random_parameters(Random& random, const Model& model, size_t s
   const Axis& mu = model.boxes[0].mu;
   Parameters unit{random.between(0.8, 1), random.between(0.25, 1.75), {}};
   for (size_t j = 0; j < streams; ++j) {
-    unit.streams.push_back({random.between(-20, 20), random.between(mu.min, mu.max), random.between(2, 100),
-                            random.between(0, pi), random.between(0, pi), 0.1 * portable::pow(250, random.open())});
+    unit.streams.push_back({random.between(-20, 20), random.between(mu.min, mu.max),
+                            random.between(2, 100), random.between(0, pi), random.between(0, pi),
+                            0.1 * portable::pow(250, random.open())});
   }
   return unit;
 }

@@ -17,7 +17,9 @@ using namespace separation;
 double processor_seconds() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  const auto seconds = [](timeval t) { return static_cast<double>(t.tv_sec) + 1e-6 * static_cast<double>(t.tv_usec); };
+  const auto seconds = [](timeval t) {
+    return static_cast<double>(t.tv_sec) + 1e-6 * static_cast<double>(t.tv_usec);
+  };
   return seconds(usage.ru_utime) + seconds(usage.ru_stime);
 }
 
@@ -29,7 +31,8 @@ Json spread_in_ms(const std::vector<double>& seconds) {
 }
 
 Json time_batch(Device& device, Evaluator& evaluator, std::span<const Parameters> units) {
-  evaluator.evaluate(units.first(std::min<size_t>(units.size(), evaluator.batch_size(units[0].streams.size()))));
+  evaluator.evaluate(
+      units.first(std::min<size_t>(units.size(), evaluator.batch_size(units[0].streams.size()))));
   std::vector<double> chunks;
   device.on_chunk = [&](double seconds) { chunks.push_back(seconds); };
   const Stopwatch watch;
@@ -45,7 +48,8 @@ Json time_batch(Device& device, Evaluator& evaluator, std::span<const Parameters
           {"launch_ms", spread_in_ms(chunks)}};
 }
 
-Json check_against_direct(Evaluator& fast, Evaluator& direct, std::span<const Parameters> units, Host& host) {
+Json check_against_direct(Evaluator& fast, Evaluator& direct, std::span<const Parameters> units,
+                          Host& host) {
   std::vector<double> times;
   std::vector<double> errors;
   for (const Parameters& unit : units) {
@@ -55,10 +59,15 @@ Json check_against_direct(Evaluator& fast, Evaluator& direct, std::span<const Pa
     const Result exact = direct.evaluate({&unit, 1})[0];
     errors.push_back(difference(result, exact));
     if (errors.back() <= 1e-12) continue;
-    host.note(Json({{"error", errors.back()}, {"parameters", unit.values()}, {"fast", {result.integrals, result.likelihoods}},
-                    {"direct", {exact.integrals, exact.likelihoods}}}).dump());
+    host.note(Json({{"error", errors.back()},
+                    {"parameters", unit.values()},
+                    {"fast", {result.integrals, result.likelihoods}},
+                    {"direct", {exact.integrals, exact.likelihoods}}})
+                  .dump());
   }
-  return {{"median_error", quantile(errors, 0.5)}, {"worst_error", quantile(errors, 1)}, {"fast_ms", spread_in_ms(times)}};
+  return {{"median_error", quantile(errors, 0.5)},
+          {"worst_error", quantile(errors, 1)},
+          {"fast_ms", spread_in_ms(times)}};
 }
 
 }  // namespace
@@ -71,11 +80,14 @@ int time_separation(const Words& words, Session& session) {
   bool is_near = false;
   bool checks = false;
   bool only_prints = false;
-  CommandLine line("starwake-bench separation", "[OPTION...]", "starwake-bench separation -a params.txt -s stars.txt -f --check");
+  CommandLine line("starwake-bench separation", "[OPTION...]",
+                   "starwake-bench separation -a params.txt -s stars.txt -f --check");
   add_input_options(line, input);
   line.group("Parameters:");
-  line.value("draws", "N", "default 100", [&](const std::string& text) { draws = integer_value(text, 1, 1'000'000); });
-  line.value("seed", "N", "default 1", [&](const std::string& text) { seed = integer_value(text, 0, UINT32_MAX); });
+  line.value("draws", "N", "default 100",
+             [&](const std::string& text) { draws = integer_value(text, 1, 1'000'000); });
+  line.value("seed", "N", "default 1",
+             [&](const std::string& text) { seed = integer_value(text, 0, UINT32_MAX); });
   line.flag("near", "within 0.1% of the file's values, not over the whole search range", is_near);
   line.flag("check", "compare the fast method with the direct one", checks);
   line.flag("print", "only print them", only_prints);
@@ -90,7 +102,9 @@ int time_separation(const Words& words, Session& session) {
   while (units.size() < draws) {
     std::vector<double> values = file.parameters.values();
     for (double& value : values) value *= random.between(0.999, 1);
-    units.push_back(is_near ? Parameters::from_values(values) : random_parameters(random, file.model, file.parameters.streams.size()));
+    units.push_back(is_near
+                        ? Parameters::from_values(values)
+                        : random_parameters(random, file.model, file.parameters.streams.size()));
     if (only_prints) fmt::print("{}\n", Json(units.back().values()).dump());
   }
   if (only_prints) return 0;

@@ -23,7 +23,8 @@ struct StepOptions {
 };
 
 // Milliseconds a step for each simulation: the median of five rounds.
-double step_time(const StepOptions& options, const Physics& physics, const Bodies& bodies, Host& host) {
+double step_time(const StepOptions& options, const Physics& physics, const Bodies& bodies,
+                 Host& host) {
   const Candidate candidate = choose_device(options.compute, INFINITY);
   const auto simulations = static_cast<int>(options.simulations);
   std::vector<double> ends;
@@ -52,9 +53,11 @@ double step_time(const StepOptions& options, const Physics& physics, const Bodie
 
 int time_steps(const Words& words, Session& session) {
   StepOptions options;
-  CommandLine line("starwake-bench step", "[OPTION...]", "starwake-bench step --system dwarf --count 110000");
+  CommandLine line("starwake-bench step", "[OPTION...]",
+                   "starwake-bench step --system dwarf --count 110000");
   const auto number = [&](const char* name, const char* help, double& target) {
-    line.value(name, "X", help, [&target](const std::string& text) { target = number_value(text, 0, 1e9); });
+    line.value(name, "X", help,
+               [&target](const std::string& text) { target = number_value(text, 0, 1e9); });
   };
   line.group("System:");
   line.value("system", "NAME", "plummer, dwarf, cusp, stream, clumps or cube", options.system);
@@ -66,22 +69,28 @@ int time_steps(const Words& words, Session& session) {
   number("simulations", "that share the device; default 1", options.simulations);
   number("samples", "bodies at which the error is measured", options.samples);
   line.group("Peers:");
-  line.value("export", "FILE", "only write the bodies: x, y, z and mass as doubles", options.export_file);
-  line.value("errors-of", "FILE", "only measure these accelerations: three doubles a body", options.peer_file);
+  line.value("export", "FILE", "only write the bodies: x, y, z and mass as doubles",
+             options.export_file);
+  line.value("errors-of", "FILE", "only measure these accelerations: three doubles a body",
+             options.peer_file);
   add_compute_options(line, options.compute);
   if (!line.parse(words)) return 0;
 
-  const Bodies bodies = options.bodies_file.empty() ? sample_system(options.system, static_cast<size_t>(options.count), 1)
-                                                    : read_bodies(options.bodies_file);
+  const Bodies bodies = options.bodies_file.empty()
+                            ? sample_system(options.system, static_cast<size_t>(options.count), 1)
+                            : read_bodies(options.bodies_file);
   if (!options.export_file.empty()) {
     std::vector<double> values;
-    for (const Body& b : bodies) values.insert(values.end(), {b.position.x, b.position.y, b.position.z, b.mass});
-    write_file(options.export_file, {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double)});
+    for (const Body& b : bodies)
+      values.insert(values.end(), {b.position.x, b.position.y, b.position.z, b.mass});
+    write_file(options.export_file,
+               {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double)});
     return 0;
   }
   Physics physics;
   physics.dt = 1e-5;  // enough to stir the order, too little to change the system
-  physics.gravity = {{options.eps2, options.eps2, options.eps2}, Criterion::kTreeCode, options.theta, true};
+  physics.gravity = {
+      {options.eps2, options.eps2, options.eps2}, Criterion::kTreeCode, options.theta, true};
   Json result = {{"bodies", bodies.size()}};
   std::vector<Vector> found(bodies.size());
   if (options.peer_file.empty()) {
@@ -90,11 +99,13 @@ int time_steps(const Words& words, Session& session) {
                          found = self_gravity(device, physics.gravity, bodies);
                        }).description();
     result["digest"] = Digest().add_values(found.data(), found.size()).hex().substr(0, 8);
-  } else if (!std::ifstream(options.peer_file).read(reinterpret_cast<char*>(found.data()), std::ssize(found) * 24)) {
+  } else if (!std::ifstream(options.peer_file)
+                  .read(reinterpret_cast<char*>(found.data()), std::ssize(found) * 24)) {
     throw Error("{}: there are too few accelerations", options.peer_file);
   }
-  const ErrorSpread errors = ExactForces(bodies, physics.gravity.softening, static_cast<size_t>(options.samples))
-                                 .errors([&](size_t i) { return found[i]; });
+  const ErrorSpread errors =
+      ExactForces(bodies, physics.gravity.softening, static_cast<size_t>(options.samples))
+          .errors([&](size_t i) { return found[i]; });
   result.update({{"median", errors.median}, {"p99", errors.p99}, {"worst", errors.worst}});
   fmt::print("{}\n", result.dump());
   return 0;

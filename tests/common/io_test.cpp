@@ -1,0 +1,105 @@
+#include <nlohmann/json.hpp>
+
+#include "common/checkpoint.hpp"
+#include "common/io/table.hpp"
+#include "common/random.hpp"
+#include "tests/support/files.hpp"
+
+namespace starwake {
+namespace {
+
+using testing::ElementsAre;
+
+std::vector<double> numbers_in(std::string_view text) {
+  TableReader table("t", text);
+  std::vector<double> numbers;
+  while (table.next_line()) {
+    for (size_t i = 0; i < table.fields().size(); ++i) numbers.push_back(table.number(i, "x"));
+  }
+  return numbers;
+}
+
+TEST(TableReader, ReadsFilesAsPeopleSaveThem) {
+  for (const char* text : {"1 2.5\n-3 400\n", "1\t2.5\r\n\r\n-3\t4e2", " +1, 2.5,\r-3;4D2 # note\n",
+                           "# a\n\"1\",\"2.5\"\n,,\n-3 400"}) {
+    EXPECT_THAT(numbers_in(text), ElementsAre(1, 2.5, -3, 400)) << text;
+  }
+}
+
+TEST(TableReader, NamesTheLineAndTheCause) {
+  EXPECT_EQ(error_of([] { numbers_in("1\r\n\r\n2 1x"); }),
+            "t:3: x must be a finite number, not \"1x\"");
+  EXPECT_EQ(error_of([] { numbers_in("1,,3"); }), "t:1: field 2 is empty");
+  for (const char* word : {"nan", "inf", "1e999", "0x10", "+-1", "1d", ""})
+    EXPECT_FALSE(parse_number(word)) << word;
+}
+
+TEST(Files, GzipAndAByteOrderMarkAreTransparent) {
+  const Scratch scratch;
+  EXPECT_EQ(read_text(scratch.write("a", gzip("\xEF\xBB\xBFtext")), 100), "text");
+  const std::string packed = gzip(std::string(1 << 20, 'x'));
+  EXPECT_THAT(error_of([&] { read_file(scratch.write("b", packed), 1000); }),
+              HasSubstr("larger than the limit"));
+  EXPECT_THAT(error_of([&] {
+                read_file(scratch.write("c", packed.substr(0, packed.size() - 4)), 1 << 30);
+              }),
+              HasSubstr("cut short"));
+  EXPECT_THAT(error_of([&] { read_file(scratch / "none", 1); }),
+              HasSubstr("none: cannot be read: No such file"));
+}
+
+TEST(Files, AnAbandonedOutputLeavesTheOldFileAndNothingElse) {
+  const Scratch scratch;
+  OutputFile(scratch.write("a", "old")).write("new");
+  EXPECT_EQ(scratch.read("a"), "old");
+  EXPECT_THAT(scratch.names(), ElementsAre("a"));
+  EXPECT_THAT(error_of([] { write_file("/dev/full", "x"); }), HasSubstr("No space left"));
+}
+
+TEST(Random, FollowsThePublishedSequence) {
+  Random random(34086709);
+  EXPECT_EQ(random.open(), 0.90597963810368376);
+  EXPECT_EQ(random.open(), 0.19203619719096054);
+  EXPECT_EQ(random.half_open(), 0.88331932805774871);
+}
+
+int resumed_value(Checkpoint& checkpoint) {
+  int value = 0;
+  checkpoint.open([&](const nlohmann::json& state) { value = state.at("value"); });
+  return value;
+}
+
+TEST(Checkpoint, ADamagedOrForeignFileIsNeitherResumedNorDestroyed) {
+  const Scratch scratch;
+  NoteTaker host;
+  Checkpoint(scratch / "c", "app", "digest of ours", host).save({{"value", 7}});
+  const auto raw = [&] { return scratch.run("od -x c").out; };
+  std::string good(std::filesystem::file_size(scratch / "c"), '\0');
+  std::FILE* file = std::fopen((scratch / "c").c_str(), "rb");
+  ASSERT_EQ(std::fread(good.data(), 1, good.size(), file), good.size());
+  std::fclose(file);
+
+  std::vector<std::pair<std::string, const char*>> cases = {{good, "another digest"}};
+  for (size_t size = 0; size < good.size(); size += 13)
+    cases.emplace_back(good.substr(0, size), "digest of ours");
+  for (size_t byte = 10; byte < good.size(); byte += 7) {
+    cases.emplace_back(good, "digest of ours").first[byte] ^= 1;
+  }
+  for (const auto& [bytes, digest] : cases) {
+    scratch.write("c", bytes);
+    const std::string before = raw();
+    host.notes.clear();
+    Checkpoint first(scratch / "c", "app", digest, host);
+    EXPECT_EQ(resumed_value(first), 0);
+    EXPECT_THAT(host.notes, HasSubstr("is not resumed"));
+    first.save({{"value", 8}});
+    Checkpoint second(scratch / "c", "app", digest, host);
+    EXPECT_EQ(resumed_value(second), 8);
+    second.remove();
+    EXPECT_THAT(scratch.names(), ElementsAre("c"));
+    EXPECT_EQ(raw(), before);
+  }
+}
+
+}  // namespace
+}  // namespace starwake

@@ -1,0 +1,109 @@
+#include <algorithm>
+
+#include "common/random.hpp"
+#include "common/runtime/sort.hpp"
+#include "tests/support/devices.hpp"
+#include "tests/support/files.hpp"
+
+namespace starwake {
+namespace {
+
+// Of any magnitude, with the neighbours of powers of two, and of the largest value, common.
+u64 any_size(Random& random) {
+  const int bits = static_cast<int>(random.between(0, 65));
+  const u64 power = bits == 64 ? 0 : u64{1} << bits;
+  if (random.open() < 0.5) return power + static_cast<u64>(random.between(0, 5)) - 2;
+  return static_cast<u64>(random.open() * 0x1p64) & (power - 1);
+}
+
+TEST(ChunkPlan, CoversAnyRangeWithWholeBlocks) {
+  Random random(1);
+  for (int trial = 0; trial < 100'000; ++trial) {
+    const u64 items = any_size(random);
+    const Occupancy device{static_cast<u32>(any_size(random) % 129),
+                           static_cast<u32>(any_size(random)),
+                           static_cast<u32>(trial % 2 == 0 ? any_size(random) : 132)};
+    const u64 block = device.block();
+    const double seconds = trial % 100 == 0   ? NAN
+                           : trial % 100 == 1 ? INFINITY
+                                              : std::ldexp(random.open(), trial % 90 - 20);
+    const ChunkPlan plan(items, block, seconds, random.between(0, 200));
+    ASSERT_EQ(plan.count() == 0, items == 0);
+    ASSERT_EQ(plan.border(0), 0U);
+    ASSERT_EQ(plan.border(plan.count()), items);
+    for (const u64 pick : {u64{0}, plan.count() - 1, any_size(random)}) {
+      if (items == 0) break;
+      const u64 chunk = pick % plan.count();
+      ASSERT_EQ(plan.border(chunk) % block, 0U);
+      ASSERT_LT(plan.border(chunk), plan.border(chunk + 1));
+    }
+  }
+}
+
+TEST(ChunkPlan, AimsAtTheFrequency) {
+  const u64 block = Occupancy{32, 64, 132}.block();
+  EXPECT_EQ(block, 270'336U);
+  EXPECT_EQ(ChunkPlan(1000 * block, block, 2, 60).count(), 120U);
+  EXPECT_EQ(ChunkPlan(1000 * block, block, 2, 0).count(), 1U);
+  EXPECT_EQ(ChunkPlan(3 * block + 1, block, 2, 60).count(), 4U);
+}
+
+TEST(Device, ResultsDependNeitherOnTheBackendNorOnTheChunks) {
+  constexpr size_t kCount = 600'001;
+  std::vector<u64> first;
+  for (ComputeOptions options : every_way_to_compute()) {
+    for (const double frequency : {1e-3, 1e6}) {
+      options.target_frequency = frequency;
+      Device device = open_device(options);
+      int chunks = 0;
+      device.on_chunk = [&](double) { ++chunks; };
+      Kernel kernel = device.kernel(runtime_kernels::program, "known_answers");
+      const Array<u64> answers = device.allocate<u64>(kCount);
+      device.run(kernel, {kCount, 200}, answers);
+      if (first.empty()) first = device.read(answers, kCount);
+      EXPECT_TRUE(device.read(answers, kCount) == first) << device.info().description();
+      EXPECT_TRUE(device.is_cpu() || (chunks > 1) == (frequency > 1)) << chunks;
+    }
+  }
+}
+
+TEST(Sorter, SortsAnyCountWithTiesByIndex) {
+  Random random(2);
+  const auto as_pair = [](const SortEntry& entry) { return std::pair(entry.key, entry.index); };
+  for (const ComputeOptions& options : every_way_to_compute()) {
+    Device device = open_device(options);
+    for (const size_t count : {1, 2, 16, 17, 128, 129, 1025, 20'011}) {
+      std::vector<SortEntry> entries(count);
+      for (size_t i = 0; i < count; ++i) entries[i] = {count - i, any_size(random) >> 1};
+      Array<SortEntry> array;
+      device.assign(array, entries);
+      Sorter(device, count).sort(array);
+      std::ranges::sort(entries, {}, as_pair);
+      EXPECT_TRUE(std::ranges::equal(device.read(array, count), entries, {}, as_pair, as_pair))
+          << count << " on " << device.info().description();
+    }
+  }
+}
+
+TEST(DeviceChoice, ANamedBackendThatIsMissingIsAnError) {
+  ComputeOptions options;
+  options.backend = BackendKind::kOpenCl;
+  options.platform_vendor = "nobody";
+  EXPECT_EQ(choose_device(options, 0).info.backend, BackendKind::kOpenCl);
+  options.device = 99;
+  EXPECT_THAT(error_of([&] { choose_device(options, 0); }), HasSubstr("no opencl device has that"));
+  options.backend = BackendKind::kAuto;
+  EXPECT_EQ(choose_device(options, INFINITY).info.backend, BackendKind::kCpu);
+}
+
+TEST(DeviceChoice, TheListNamesEveryBackend) {
+  const Finished listed = Scratch().run("starwake devices");
+  EXPECT_EQ(listed.status, 0);
+  for (const char* part : {"--backend cpu", "--backend opencl --platform 0 --device 0",
+                           "--backend cuda", "auto takes"}) {
+    EXPECT_THAT(listed.out, HasSubstr(part));
+  }
+}
+
+}  // namespace
+}  // namespace starwake
