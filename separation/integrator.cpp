@@ -99,8 +99,7 @@ void Integrator::add_cell(u32 density, double sign, Panel mu, Panel nu, Panel di
 void Integrator::flush() {
   if (!cells_.empty()) {
     if (std::exchange(uploaded_rows_, table_.weights.size()) != table_.weights.size()) {
-      device_.assign(column0_, table_.column0);
-      device_.assign(column1_, table_.column1);
+      device_.assign(pairs_, table_.pairs);
       device_.assign(weights_, table_.weights);
     }
     device_.assign(device_cells_, cells_);
@@ -108,7 +107,7 @@ void Integrator::flush() {
     device_.reserve(cell_sums_, cells_.size());
     const auto count = static_cast<u32>(cells_.size());
     device_.run(sum_lines_, {items_, kFlopsPerPoint * points_ / items_}, device_cells_, count,
-                device_densities_, frame_, column0_, column1_, weights_, line_sums_);
+                device_densities_, frame_, pairs_, weights_, line_sums_);
     device_.run(sum_cells_, {count, 8.0 * items_ / count}, device_cells_, line_sums_, cell_sums_);
     const std::vector<double> sums = device_.read(cell_sums_, count);
     for (u32 i = 0; i < count; ++i) sums_[cells_[i].density] += signs_[i] * sums[i];

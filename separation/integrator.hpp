@@ -47,7 +47,8 @@ class Integrator {
   Kernel sum_lines_, sum_cells_;
   Array<VolumeCell> device_cells_;
   Array<Density> device_densities_;
-  Array<double> column0_, column1_, weights_, line_sums_, cell_sums_;
+  Array<NodePair> pairs_;
+  Array<double> weights_, line_sums_, cell_sums_;
 };
 
 }  // namespace starwake::separation

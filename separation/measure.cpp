@@ -130,8 +130,8 @@ Panel Measure::rows(Panel panel, u32 order, NodeTable& table) {
   }
   found->second = {static_cast<u32>(table.weights.size()), static_cast<u32>(rule.size())};
   for (const auto [at, weight] : rule) {
-    table.column0.push_back(is_angle_ ? portable::cos(at) : at);
-    table.column1.push_back(is_angle_ ? portable::sin(at) : portable::log2(weight));
+    table.pairs.push_back(is_angle_ ? NodePair{portable::cos(at), portable::sin(at)}
+                                    : NodePair{at, portable::log2(weight)});
     table.weights.push_back(weight);
   }
   return found->second;

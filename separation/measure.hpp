@@ -19,9 +19,10 @@ struct Panel {
   Panel upper() const { return {middle(), count - count / 2}; }
 };
 
-// What the kernel reads; kernels/separation/program.h names the columns. It only grows.
+// What the kernel reads. It only grows.
 struct NodeTable {
-  std::vector<double> column0, column1, weights;
+  std::vector<NodePair> pairs;
+  std::vector<double> weights;
 };
 
 constexpr u32 kHighestOrder = 16;

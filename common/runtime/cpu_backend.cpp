@@ -64,9 +64,9 @@ class CpuBackend : public Backend {
     }
     // A piece should outlast the cost of handing it out, yet leave every thread several.
     constexpr double kShortestPiece = 2e-6;
-    constexpr double kPiecesPerThread = 16;
+    const double pieces_per_thread = launch.shape == Shape::kTeams ? 64 : 16;
     const double wished = std::clamp(launch.expected_seconds * threads_ / kShortestPiece, 1.0,
-                                     threads_ == 1 ? 1 : threads_ * kPiecesPerThread);
+                                     threads_ == 1 ? 1 : threads_ * pieces_per_thread);
     const u32 items = launch.end - launch.first;
     const ChunkPlan pieces(items, launch.shape == Shape::kTeams ? 1 : kMaxLanes, wished, 1);
     const auto run_piece = [&](u64 piece) {

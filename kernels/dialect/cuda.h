@@ -26,4 +26,9 @@ typedef unsigned long long u64;
 #define bits_f(x) __float_as_uint(x)
 #define from_bits_f(x) __uint_as_float(x)
 
+FUNCTION u64 min_high_half(u64 x, u32 limit) {
+  const double halves = from_bits_d(x);
+  return bits_d(__hiloint2double(min((u32)__double2hiint(halves), limit), __double2loint(halves)));
+}
+
 #include "kernels/dialect/gpu.h"

@@ -31,9 +31,6 @@ FUNCTION float to_float(double x) { return (float)x; }
 FUNCTION double to_double(float x) { return (double)x; }
 FUNCTION u32 to_index(double x) { return (u32)x; }
 FUNCTION u64 widen(u32 x) { return (u64)x; }
-FUNCTION u64 min_high_half(u64 x, u32 limit) {
-  return (u64)min_u32((u32)(x >> 32), limit) << 32 | (u32)x;
-}
 FUNCTION u32 low_half(u64 x) { return (u32)x; }
 FUNCTION u32 lane_bits_u32(bool mask) { return mask ? 1 : 0; }
 FUNCTION bool lanes_of(u32 bits) { return (bits & 1) != 0; }

@@ -29,4 +29,8 @@ typedef ulong u64;
 #define bits_f(x) as_uint(x)
 #define from_bits_f(x) as_float(x)
 
+FUNCTION u64 min_high_half(u64 x, u32 limit) {
+  return upsample(min((u32)(x >> 32), limit), (u32)x);
+}
+
 #include "kernels/dialect/gpu.h"

@@ -4,4 +4,8 @@ using uniform::bits_d, uniform::bits_f, uniform::from_bits_d, uniform::from_bits
 using uniform::count_bits, uniform::leading_zeros;
 using uniform::fabs, uniform::floor, uniform::fma, uniform::sqrt;
 
+FUNCTION u64 min_high_half(u64 x, u32 limit) {
+  return x >> 32 < limit ? x : u64{limit} << 32 | u32(x);
+}
+
 #include "kernels/dialect/one_lane.h"

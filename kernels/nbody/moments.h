@@ -29,7 +29,8 @@ FUNCTION Cell sum_parts(GLOBAL const float* rows, u32 row, vu32 first, vu32 coun
   u32 parts = 0;
 #define PART(index, k) gather_f(rows + (index)*row + (k), first)
   UNROLL for (u32 k = 0; k < 8; ++k) {
-    if (lane_bits_u32(count > k) == 0) break;
+    // A GPU thread is quicker for issuing all its loads at once; the extra parts have no mass.
+    if (LANES > 1 && lane_bits_u32(count > k) == 0) break;
     parts = k + 1;
     mass[k] = from_bits_f(choose_u32(count > k, bits_f(PART(kSourceMass, k)), 0u));
     // The origin is the first part that has a mass.
@@ -93,13 +94,13 @@ FUNCTION vf tightened_radius(Cell cell, vu32 link, GLOBAL const float* sources, 
     const BodyRange range = ranges[bits_f(lanes[6][lane]) / kBlockFloats];
     if (range.count > kMostMeasuredBodies) continue;
     vf farthest = 0.0f;
-    for (u32 k = 0; k < range.count; k += LANES) {
+    GPU_UNROLL(16) for (u32 k = 0; k < (range.count + 15) / 16 * 16; k += LANES) {
       GLOBAL const float* body = sources + range.first + k;
 #define FROM_CENTRE(axis)                                      \
   ((load_f(PLANE(body, kHigh + (axis))) - lanes[axis][lane]) + \
    load_f(PLANE(body, kLow + (axis))) - lanes[3 + (axis)][lane])
       const FloatTriple d = float_triple(FROM_CENTRE(0), FROM_CENTRE(1), FROM_CENTRE(2));
-      const u32 left = range.count - k;
+      const u32 left = k < range.count ? range.count - k : 0;
       farthest = max_f(farthest, choose_f(lanes_of(left < 16 ? (1u << left) - 1 : 0xFFFFu),
                                           float_inner(d, d), 0.0f));
     }

@@ -95,7 +95,9 @@ typedef struct {
 FUNCTION Share share_of_level(GLOBAL const u32* counters, u32 level, u32 capacity,
                               u32 units_per_block, u32 pack, u32 worker, u32 workers) {
   u32 start = 0;
-  for (u32 k = 0; k < level; ++k) start += counters[kLevelBlocks + k];
+  GPU_UNROLL(30) for (u32 k = 0; k < kMostLevels; ++k) {
+    if (k < level) start += counters[kLevelBlocks + k];
+  }
   Share share;
   share.level_end = start + counters[kLevelBlocks + level];
   const u32 end =
@@ -107,6 +109,8 @@ FUNCTION Share share_of_level(GLOBAL const u32* counters, u32 level, u32 capacit
   return share;
 }
 
+FUNCTION u32 min_of(u32 a, u32 b) { return a < b ? a : b; }
+
 // borders[k] becomes the number of the range's bodies that come before child k.
 FUNCTION void find_children(GLOBAL const SortEntry* entries, u32 count, u32* borders) {
   const u64 differing = entries[0].key ^ entries[count - 1].key;
@@ -115,11 +119,20 @@ FUNCTION void find_children(GLOBAL const SortEntry* entries, u32 count, u32* bor
   if (differing == 0) return;
   // Levels at which all the bodies share a child are skipped.
   const u32 shift = (63 - leading_zeros(differing)) / 3 * 3;
-  for (u32 left = count; left > 0; left /= 2) {
-    const u32 step = (left + 1) / 2;
+  // Each border lies within `left` bodies from where it stands. A GPU thread waits for memory at
+  // every step, so it probes more places in one.
+  const u32 ways = LANES == 1 ? 4 : 2;
+  for (u32 left = count; left > 0;) {
+    const u32 step = left / ways + 1;
     UNROLL for (u32 k = 1; k < 8; ++k) {
-      borders[k] += ((entries[borders[k] + step - 1].key >> shift) & 7) < k ? step : 0;
+      u32 passed = 0;
+      UNROLL for (u32 way = 1; way < ways; ++way) {
+        const u32 probe = borders[k] + way * step - 1;
+        passed += ((entries[min_of(probe, count - 1)].key >> shift) & 7) < k;
+      }
+      borders[k] = min_of(borders[k] + passed * step, count);
     }
+    left = step - 1;
   }
 }
 

@@ -80,7 +80,7 @@ enum Counter {
 
 enum {
   kLeafBodies = 8,
-  kMostMeasuredBodies = 128,
+  kMostMeasuredBodies = 96,
   // Neighbours in sorted order that walk the tree together.
   kGroupBodies = 16,
 };

@@ -49,13 +49,14 @@ FUNCTION FloatTriple relative_place(GLOBAL const float* rows, u32 row, u32 first
 
 // To the nearest target. It errs low where the expanded square loses digits.
 FUNCTION vf least_squared_distance(LOCAL const Walk* walk, FloatTriple s, vf squared_length) {
-  vf least = 3e38f;
+  vf least[2] = {3e38f, 3e38f};  // two chains, which overlap
   UNROLL for (u32 t = 0; t < kGroupBodies; ++t) {
-    least = min_f(least, fma(s.z, walk->targets[2][t],
-                             fma(s.y, walk->targets[1][t],
-                                 fma(s.x, walk->targets[0][t], walk->targets[3][t]))));
+    least[t % 2] = min_f(
+        least[t % 2],
+        fma(s.z, walk->targets[2][t],
+            fma(s.y, walk->targets[1][t], fma(s.x, walk->targets[0][t], walk->targets[3][t]))));
   }
-  return max_f(fma(squared_length, 0.999998f, least), 0.0f);
+  return max_f(fma(squared_length, 0.999998f, min_f(least[0], least[1])), 0.0f);
 }
 
 // Where this slot's entries go in a list that takes the slots whose votes are set.

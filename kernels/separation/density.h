@@ -72,25 +72,25 @@ FUNCTION vd add_power_law(vd sum, Ray ray, double d, vd log2_weight, Density den
 // index. ROOT is sqrt, which suits a CPU's divider, or quick_sqrt, which suits a GPU.
 #define ADD_DENSITY(sum, density, ray, first, end, DISTANCE, WEIGHT, LOG2_WEIGHT, ROOT)         \
   if ((density)->kind == kTube) {                                                               \
-    GPU_UNROLL(8) for (u32 k = first; k < (end); ++k) {                                         \
+    GPU_UNROLL(8) for (int k = first; k < (int)(end); ++k) {                                    \
       (sum) = add_tube(sum, ray, DISTANCE(k), LOG2_WEIGHT(k));                                  \
     }                                                                                           \
   } else if ((density)->kind == kDisc) {                                                        \
-    GPU_UNROLL(8) for (u32 k = first; k < (end); ++k) {                                         \
+    GPU_UNROLL(8) for (int k = first; k < (int)(end); ++k) {                                    \
       (sum) = add_disc(sum, ray, DISTANCE(k), ROOT(ray_distance_squared(ray, DISTANCE(k))),     \
                        LOG2_WEIGHT(k));                                                         \
     }                                                                                           \
   } else if ((density)->kind == kHernquist) {                                                   \
     const double radius = (density)->radius;                                                    \
-    u32 k = first;                                                                              \
-    GPU_UNROLL(4) for (; k + 1 < (end); k += 2) {                                               \
+    int k = first;                                                                              \
+    GPU_UNROLL(4) for (; k + 1 < (int)(end); k += 2) {                                          \
       (sum) = add_quotients(sum, WEIGHT(k), DENOMINATOR(ray, DISTANCE(k), ROOT), WEIGHT(k + 1), \
                             DENOMINATOR(ray, DISTANCE(k + 1), ROOT));                           \
     }                                                                                           \
-    if (k < (end)) (sum) += WEIGHT(k) / DENOMINATOR(ray, DISTANCE(k), ROOT);                    \
+    if (k < (int)(end)) (sum) += WEIGHT(k) / DENOMINATOR(ray, DISTANCE(k), ROOT);               \
   } else {                                                                                      \
     const Density copy = *(density);                                                            \
-    for (u32 k = first; k < (end); ++k) {                                                       \
+    for (int k = first; k < (int)(end); ++k) {                                                  \
       (sum) = add_power_law(sum, ray, DISTANCE(k), LOG2_WEIGHT(k), copy);                       \
     }                                                                                           \
   }

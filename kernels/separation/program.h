@@ -3,17 +3,15 @@
 #include "kernels/separation/density.h"
 #include "kernels/separation/selection.h"
 
-// The node table has three columns: cosine, sine and weight for an angle; distance, log2 of the
-// weight and weight for a distance.
-#define TABLE_DISTANCE(k) column0[k]
-#define TABLE_LOG2_WEIGHT(k) column1[k]
-#define TABLE_WEIGHT(k) weights[k]
+#define TABLE_DISTANCE(k) distances[k].distance
+#define TABLE_LOG2_WEIGHT(k) distances[k].log2_weight
+#define TABLE_WEIGHT(k) distance_weights[k]
 
 // An item is one mu node of one cell. `frame` turns stripe coordinates into Galactic ones.
 KERNEL sum_lines_of_sight(ITEMS, GLOBAL const VolumeCell* cells, u32 cell_count,
                           GLOBAL const Density* densities, Matrix frame,
-                          GLOBAL const double* column0, GLOBAL const double* column1,
-                          GLOBAL const double* weights, GLOBAL double* sums) {
+                          GLOBAL const NodePair* pairs, GLOBAL const double* weights,
+                          GLOBAL double* sums) {
   FOR_LANES(i) {
     u32 found = 0;
     for (u32 left = cell_count; left > 1; left -= left / 2) {
@@ -22,17 +20,20 @@ KERNEL sum_lines_of_sight(ITEMS, GLOBAL const VolumeCell* cells, u32 cell_count,
     const VolumeCell cell = cells[found];
     GLOBAL const Density* density = densities + cell.density;
     const u32 mu = cell.mu_first + (i - cell.first_item);
-    const vd cos_mu = load_d(column0 + mu);
-    const vd sin_mu = load_d(column1 + mu);
+    const vd cos_mu = gather_d((GLOBAL const double*)pairs, lane_indices(mu) << 1);
+    const vd sin_mu = gather_d((GLOBAL const double*)pairs + 1, lane_indices(mu) << 1);
+    GLOBAL const NodePair* distances = pairs + cell.distance_first;
+    GLOBAL const double* distance_weights = weights + cell.distance_first;
     vd total = 0.0;
     for (u32 nu = cell.nu_first; nu < cell.nu_first + cell.nu_count; ++nu) {
+      GLOBAL const double* cos_sin = (GLOBAL const double*)(pairs + nu);
       const Triple u =
-          transformed(frame, triple(cos_mu * column0[nu], sin_mu * column0[nu], column1[nu]));
+          transformed(frame, triple(cos_mu * cos_sin[0], sin_mu * cos_sin[0], cos_sin[1]));
       // The frame is orthogonal to 12 digits, so one Newton step gives unit length.
       const Ray ray = ray_along(density, times(u, 1.5 - 0.5 * inner(u, u)));
       vd sum = 0.0;
-      ADD_DENSITY(sum, density, ray, cell.distance_first, cell.distance_first + cell.distance_count,
-                  TABLE_DISTANCE, TABLE_WEIGHT, TABLE_LOG2_WEIGHT, quick_sqrt)
+      ADD_DENSITY(sum, density, ray, 0, cell.distance_count, TABLE_DISTANCE, TABLE_WEIGHT,
+                  TABLE_LOG2_WEIGHT, quick_sqrt)
       total = fma(sum * ray_factor(density, ray), weights[nu], total);
     }
     store_d(sums + i, total * load_d(weights + mu));

@@ -21,6 +21,11 @@ typedef struct {
   u32 unused;
 } Density;
 
+// A node of the distances, as one load. For an angle the two are its cosine and sine.
+typedef struct ALIGNED(16) {
+  double distance, log2_weight;
+} NodePair;
+
 // A product of three ranges of the node table. Its items are its mu nodes, in whole packs.
 typedef struct {
   u32 first_item;

@@ -154,7 +154,7 @@ TEST_F(NbodyCommand, GivesTheSameBitsWithEveryCLibraryPath) {
     const Finished finished =
         scratch.run(std::string(way) + " -f s.lua -h data.hist -b -o bodies.out 2 0.3 12 300");
     EXPECT_EQ(Digest().add(tags_of(finished)).add(scratch.read("bodies.out")).hex(),
-              "239a9b836a6a46e38e7b986669ad1f47")
+              "b203bf467c090d4f475dd195ac9c059d")
         << way;
   }
 }

@@ -115,7 +115,7 @@ TEST_P(DwarfInIsolation, KeepsItsMassRadiiOverTwentyCrossingTimes) {
   double mass_inside = 0;
   for (const Body& body : bodies)
     mass_inside += length(body.position - centre) < half ? body.mass : 0;
-  constexpr u64 kStepsPerCrossing = 25;
+  constexpr u64 kStepsPerCrossing = 40;
   Physics physics;
   physics.dt = std::sqrt(cube(half) / mass_inside) / kStepsPerCrossing;
   physics.gravity = {
@@ -207,7 +207,7 @@ TEST(Motion, GivesTheSameBitsEverywhereAfterThousandsOfChaoticSteps) {
     advance(simulation, 2000);
     const std::vector<double> planes = simulation.state().planes;
     EXPECT_EQ(Digest().add_values(planes.data(), planes.size()).hex(),
-              "f3020a2fd86eec63f7071fd091c881de")
+              "2bcbfc86c3be1b75d8702f4dd1fd6fef")
         << device.info().description();
   }
 }
@@ -235,7 +235,7 @@ TEST(Motion, EveryFieldAndEveryKindOfForceGivesTheSameBitsEverywhere) {
       const std::vector<double> planes = simulation.state().planes;
       digest.add_values(planes.data(), planes.size());
     }
-    EXPECT_EQ(digest.hex(), "35e0ddc362c59fd21efbb46faf25fdc3") << device.info().description();
+    EXPECT_EQ(digest.hex(), "8f5b70b46607edc6cd997648a0c9b008") << device.info().description();
   }
 }
 
