@@ -23,8 +23,8 @@ std::vector<Candidate> narrowed(std::vector<Candidate> candidates, const Compute
     return (has_platforms && options.platform.value_or(c.info.platform) != c.info.platform) ||
            options.device.value_or(c.info.index) != c.info.index;
   });
-  std::ranges::stable_partition(candidates,
-                                [](const Candidate& c) { return c.info.problem.empty(); });
+  std::stable_partition(candidates.begin(), candidates.end(),
+                        [](const Candidate& c) { return c.info.problem.empty(); });
   return candidates;
 }
 

@@ -217,13 +217,15 @@ std::vector<Candidate> candidates_of(const cl::Platform& platform, const std::st
   std::vector<Candidate> candidates;
   for (const cl::Device& device : devices) {
     const DeviceInfo info = describe(device);
+    // NOLINTNEXTLINE(*-exception-escape): moving a cl::Device throws only if the handle is invalid.
     candidates.push_back({info, [=] {
                             return checked(info.name, [&] {
                               return std::make_unique<OpenClBackend>(device, info, cache);
                             });
                           }});
   }
-  std::ranges::stable_partition(candidates, [](const Candidate& c) { return c.info.is_gpu; });
+  std::stable_partition(candidates.begin(), candidates.end(),
+                        [](const Candidate& c) { return c.info.is_gpu; });
   return candidates;
 }
 
@@ -241,8 +243,8 @@ std::vector<Candidate> opencl_candidates(const ComputeOptions& options) {
     std::vector<Candidate> found = candidates_of(platform, options.cache_folder);
     if (!found.empty()) by_platform.push_back(std::move(found));
   }
-  std::ranges::stable_partition(by_platform,
-                                [](const auto& found) { return found[0].info.is_gpu; });
+  std::stable_partition(by_platform.begin(), by_platform.end(),
+                        [](const auto& found) { return found[0].info.is_gpu; });
 
   std::vector<Candidate> candidates;
   for (size_t platform = 0; platform < by_platform.size(); ++platform) {

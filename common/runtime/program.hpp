@@ -40,7 +40,7 @@ CpuKernel make_cpu_kernel(std::string_view name, void (* /*signature*/)(u32, u32
     }
     (std::index_sequence_for<Parameters...>());
   };
-  return {name, {sizeof(Parameters)...}, run};
+  return {name, {sizeof(Parameters)...}, run};  // NOLINT(*-sizeof-expression): some are pointers
 }
 
 }  // namespace starwake

@@ -158,7 +158,7 @@ KERNEL sum_cells(ITEMS, GLOBAL const float* sources, u32 stride, u32 count, u32 
                  GLOBAL float* blocks, GLOBAL const u32* counters) {
   FOR_ITEMS(worker) {
     if (counters[kBodiesDone] != count) return;
-    const Share share = share_of_level(counters, level, capacity, 8, LANES, worker, workers);
+    const Share share = share_of_level(counters, level, capacity, LANES, worker, workers);
     for (u32 child = share.first; child < share.end; child += LANES) {
       // Sixteen lanes are two blocks; without a second, they do the first twice.
       const u32 first = child / 8 * kBlockFloats;

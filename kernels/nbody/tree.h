@@ -85,71 +85,61 @@ KERNEL start_tree(ITEMS, GLOBAL const double* state, u32 stride, u32 count, doub
   }
 }
 
-// The host does not know how many blocks a level has, so `workers` items share them out.
+// The host does not know how many blocks a level has, so `workers` items share their children out.
 typedef struct {
-  u32 first, end;  // this worker's units
+  u32 first, end;  // this worker's children, eight to a block
   u32 level_end;   // in blocks
 } Share;
 
-// A share is a whole number of `packs` of units.
-FUNCTION Share share_of_level(GLOBAL const u32* counters, u32 level, u32 capacity,
-                              u32 units_per_block, u32 pack, u32 worker, u32 workers) {
+// A share is a whole number of packs.
+FUNCTION Share share_of_level(GLOBAL const u32* counters, u32 level, u32 capacity, u32 pack,
+                              u32 worker, u32 workers) {
   u32 start = 0;
-  GPU_UNROLL(30) for (u32 k = 0; k < kMostLevels; ++k) {
-    if (k < level) start += counters[kLevelBlocks + k];
-  }
+  for (u32 k = 0; k < level; ++k) start += counters[kLevelBlocks + k];
+  const u32 blocks = counters[kLevelBlocks + level];
   Share share;
-  share.level_end = start + counters[kLevelBlocks + level];
-  const u32 end =
-      share.level_end > capacity || counters[kStalled] ? 0 : share.level_end * units_per_block;
-  const u32 each = (counters[kLevelBlocks + level] * units_per_block + workers * pack - 1) /
-                   (workers * pack) * pack;
-  share.first = start * units_per_block + worker * each;
+  share.level_end = start + blocks;
+  const u32 end = share.level_end > capacity || counters[kStalled] ? 0 : 8 * share.level_end;
+  const u32 each = (8 * blocks + workers * pack - 1) / (workers * pack) * pack;
+  share.first = 8 * start + worker * each;
   share.end = share.first + each < end ? share.first + each : end;
   return share;
 }
 
-FUNCTION u32 min_of(u32 a, u32 b) { return a < b ? a : b; }
+// The children that are found together. A GPU has threads to spare, and each waits for its loads.
+#undef CHILDREN
+#define CHILDREN (LANES == 1 ? 1 : 8)
 
-// borders[k] becomes the number of the range's bodies that come before child k.
-FUNCTION void find_children(GLOBAL const SortEntry* entries, u32 count, u32* borders) {
+// borders[k] becomes the number of the range's bodies that come before child `first` + k.
+FUNCTION void find_children(GLOBAL const SortEntry* entries, u32 count, u32 first, u32* borders) {
   const u64 differing = entries[0].key ^ entries[count - 1].key;
-  UNROLL for (u32 k = 0; k < 8; ++k) borders[k] = differing == 0 ? count * k / 8 : 0;
-  borders[8] = count;
+  UNROLL for (u32 k = 0; k <= CHILDREN; ++k) borders[k] =
+      differing == 0 ? count * (first + k) / 8 : 0;
   if (differing == 0) return;
   // Levels at which all the bodies share a child are skipped.
   const u32 shift = (63 - leading_zeros(differing)) / 3 * 3;
-  // Each border lies within `left` bodies from where it stands. A GPU thread waits for memory at
-  // every step, so it probes more places in one.
-  const u32 ways = LANES == 1 ? 4 : 2;
-  for (u32 left = count; left > 0;) {
-    const u32 step = left / ways + 1;
-    UNROLL for (u32 k = 1; k < 8; ++k) {
-      u32 passed = 0;
-      UNROLL for (u32 way = 1; way < ways; ++way) {
-        const u32 probe = borders[k] + way * step - 1;
-        passed += ((entries[min_of(probe, count - 1)].key >> shift) & 7) < k;
-      }
-      borders[k] = min_of(borders[k] + passed * step, count);
+  for (u32 left = count; left > 0; left /= 2) {
+    const u32 step = (left + 1) / 2;
+    UNROLL for (u32 k = 0; k <= CHILDREN; ++k) {
+      borders[k] += ((u32)(entries[borders[k] + step - 1].key >> shift) & 7) < first + k ? step : 0;
     }
-    left = step - 1;
   }
 }
 
 KERNEL split_cells(ITEMS, GLOBAL const SortEntry* order, u32 level, u32 workers, u32 capacity,
                    GLOBAL BodyRange* ranges, GLOBAL float* blocks, GLOBAL u32* counters) {
+  u32 settled = 0;
   FOR_ITEMS(worker) {
-    const Share share = share_of_level(counters, level, capacity, 1, 1, worker, workers);
-    u32 settled = 0;
-    for (u32 block = share.first; block < share.end; ++block) {
-      const BodyRange range = ranges[block];
-      u32 borders[9];
-      find_children(order + range.first, range.count, borders);
+    const Share share = share_of_level(counters, level, capacity, CHILDREN, worker, workers);
+    for (u32 first = share.first; first < share.end; first += CHILDREN) {
+      const BodyRange range = ranges[first / 8];
+      u32 borders[CHILDREN + 1];
+      find_children(order + range.first, range.count, first % 8, borders);
       u32 cells = 0;
-      UNROLL for (u32 k = 0; k < 8; ++k) cells += borders[k + 1] - borders[k] > kLeafBodies;
+      UNROLL for (u32 k = 0; k < CHILDREN; ++k) cells += borders[k + 1] - borders[k] > kLeafBodies;
       u32 next = share.level_end;
       if (cells > 0) next += add_atomically(counters + kLevelBlocks + level + 1, cells);
-      UNROLL for (u32 k = 0; k < 8; ++k) {
+      UNROLL for (u32 k = 0; k < CHILDREN; ++k) {
         BodyRange child;
         child.first = range.first + borders[k];
         child.count = borders[k + 1] - borders[k];
@@ -160,12 +150,12 @@ KERNEL split_cells(ITEMS, GLOBAL const SortEntry* order, u32 level, u32 workers,
         } else {
           settled += child.count;
         }
-        blocks[block * kBlockFloats + kLink * 8 + k] = from_bits_f(link);
+        blocks[first / 8 * kBlockFloats + kLink * 8 + first % 8 + k] = from_bits_f(link);
       }
     }
-    if (settled > 0) add_atomically(counters + kBodiesDone, settled);
     if (worker == 0 && share.first < share.end && counters[kLevelsUsed] <= level) {
       counters[kLevelsUsed] = level + 1;
     }
   }
+  if (settled > 0) add_atomically(counters + kBodiesDone, settled);
 }

@@ -90,10 +90,10 @@ class Tree : public Gravity {
                   capacity_, ranges_, blocks_, counters);
     }
     for (u32 level = rounds_; level-- > 0;) {
-      const u32 children = 8 * expected_blocks(level);
-      const u32 workers = workers_for(children);
-      device_.run(levels_[level].sum, {workers, 500.0 * children / workers}, sources_, stride,
-                  count, level, workers, capacity_, settings_, ranges_, blocks_, counters);
+      const u32 blocks = expected_blocks(level);
+      const u32 workers = workers_for(blocks);
+      device_.run(levels_[level].sum, {workers, 4e3 * blocks / workers}, sources_, stride, count,
+                  level, workers, capacity_, settings_, ranges_, blocks_, counters);
     }
     device_.run(walk_, {padded / kGroupBodies, flops_per_group_}, state, stride, count, sources_,
                 blocks_, settings_, counters);
@@ -145,9 +145,11 @@ class Tree : public Gravity {
     return last_blocks_[0] == 0 ? capacity_ / 4 : last_blocks_[level] + 1;
   }
 
-  u32 workers_for(u32 units) const {
-    return device_.is_cpu() ? std::min<u32>(units, kMaxLanes * device_.host_threads())
-                            : units + units / 4 + 256;
+  // A GPU gets a thread for each child, and some to spare. The CPU's threads take workers by the
+  // pack, so a level of few blocks stays with one thread.
+  u32 workers_for(u32 blocks) const {
+    if (!device_.is_cpu()) return 10 * blocks + 256;
+    return std::min<u32>(blocks / 2 + 1, kMaxLanes * device_.host_threads());
   }
 
   Device& device_;

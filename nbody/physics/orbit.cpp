@@ -90,7 +90,8 @@ OrbitState follow_orbit(const Galaxy& galaxy, const CloudModel& cloud, OrbitStat
   const u64 steps = step_count(length, wished_step);
   const double dt = length / static_cast<double>(steps);
   OrbitState state = today;
-  auto& [particle, satellite] = state;
+  auto& particle = state.particle;
+  auto& satellite = state.cloud;
   Vector on_particle{};
   Vector on_cloud{};
   const auto accelerate = [&](double time) {

@@ -17,6 +17,7 @@ TEST(Transport, EqualsTheBestPairingOfGrains) {
   for (int trial = 0; trial < 300; ++trial) {
     const bool on_a_line = trial % 2 == 0;
     std::vector<Pile> piles;
+    piles.reserve(9);
     for (int i = 0; i < 9; ++i)
       piles.push_back(
           {on_a_line ? i + random.open() : i % 3 * 2.0, on_a_line ? 0 : std::floor(i / 3.0), 0, 0});

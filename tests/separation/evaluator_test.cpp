@@ -147,6 +147,7 @@ TEST(Separation, EveryBackgroundFollowsTheDefinition) {
 TEST(Separation, AGaussRuleKeepsTheMomentsOfItsMeasure) {
   Random random(4);
   std::vector<QuadratureNode> nodes;
+  nodes.reserve(500);
   for (int i = 0; i < 500; ++i)
     nodes.push_back({1 + (i + random.open()) / 500, std::exp(random.between(-20, 0))});
   const std::vector<QuadratureNode> rule = gauss_rule(nodes, 8);

@@ -51,8 +51,7 @@ class BarnesHut {
           .push_back(i);
     }
     for (int k = 0; k < 8; ++k) {
-      const Vector corner = {k / 4 * 2 - 1.0, k / 2 % 2 * 2 - 1.0,
-                             k % 2 * 2 - 1.0};  // NOLINT(*-integer-division)
+      const Vector corner = {k & 4 ? 1.0 : -1.0, k & 2 ? 1.0 : -1.0, k & 1 ? 1.0 : -1.0};
       if (!octants[k].empty())
         cell.children.push_back(build(octants[k], middle + side / 4 * corner, side / 2));
     }
