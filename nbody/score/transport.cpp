@@ -4,6 +4,7 @@
 #include <lemon/static_graph.h>
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "common/math.hpp"
@@ -27,16 +28,19 @@ double running_sum_cost(std::span<const Pile> piles) {
 }
 
 // The network simplex method, which is exact in integers. What both sides have in one pile need not
-// move. The last node takes the excess. `sign` makes the larger side the supply.
-double network_cost(std::span<const Pile> piles, bool on_a_line, double sign) {
+// move. The last node takes the excess, and must give nothing, or all would go through it for free.
+double network_cost(std::span<const Pile> piles, bool on_a_line) {
   constexpr double kWeightUnit = 0x1p-52;
   constexpr double kLengthUnit = 0x1p-38;
   using Graph = lemon::StaticDigraph;
   const int spare = static_cast<int>(piles.size());
   std::vector<long> surplus;
   for (const Pile& pile : piles)
-    surplus.push_back(std::lround(sign * (pile.from - pile.to) / kWeightUnit));
-  surplus.push_back(-std::accumulate(surplus.begin(), surplus.end(), 0L));
+    surplus.push_back(std::lround((pile.from - pile.to) / kWeightUnit));
+  // The side that is larger after rounding is the supply.
+  const long excess = std::accumulate(surplus.begin(), surplus.end(), 0L);
+  if (excess < 0) std::ranges::transform(surplus, surplus.begin(), std::negate());
+  surplus.push_back(-std::abs(excess));
 
   std::vector<std::pair<int, int>> arcs;
   for (int i = 0; i < spare; ++i) {
@@ -48,11 +52,9 @@ double network_cost(std::span<const Pile> piles, bool on_a_line, double sign) {
     }
     arcs.emplace_back(i, spare);
   }
-  // With equal totals, rounding may leave the supply a few units short.
-  for (int j = 0; j < spare && surplus.back() > 0; ++j) arcs.emplace_back(spare, j);
   const auto length_of = [&](size_t arc) {
     const auto [i, j] = arcs[arc];
-    return i == spare || j == spare ? 0 : separation(piles[i], piles[j]);
+    return j == spare ? 0 : separation(piles[i], piles[j]);
   };
 
   Graph graph;
@@ -85,9 +87,8 @@ double transport_distance(std::span<const Pile> piles) {
   const bool on_a_line =
       std::ranges::is_sorted(piles, {}, &Pile::lambda) &&
       std::ranges::all_of(piles, [&](const Pile& pile) { return pile.beta == piles[0].beta; });
-  const double cost = on_a_line && std::fabs(from - to) < 1e-13
-                          ? running_sum_cost(piles)
-                          : network_cost(piles, on_a_line, from > to ? 1 : -1);
+  const double cost = on_a_line && std::fabs(from - to) < 1e-13 ? running_sum_cost(piles)
+                                                                : network_cost(piles, on_a_line);
   return cost / std::max(from, to);
 }
 

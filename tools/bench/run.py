@@ -69,8 +69,13 @@ def separation(options: argparse.Namespace, scratch: Path) -> None:
     folder, given = linked_copy(options.work_unit, scratch)
     ours = [str(options.bin / "starwake-separation"), *options.extra, "-i"]
     stars = given[given.index("-s") + 1]
-    count, rows = (folder / stars).read_text().split("\n", 1)
-    (folder / "ten").write_text(f"{10 * int(count)}\n" + 10 * rows)
+    # Streamed, because a child's peak memory counts from its parent's.
+    with (folder / "ten").open("w") as ten:
+        for copy in range(10):
+            with (folder / stars).open() as rows:
+                count = int(rows.readline())
+                ten.write("" if copy else f"{10 * count}\n")
+                ten.writelines(rows)
     for name, more in (("as given", []), ("-y", ["-y"]), ("ten times the stars", ["-s", "ten"])):
         mine = median_of(11, ours + given + more, folder)
         row: Row = {"work": name, "seconds": mine.seconds, "MB": mine.megabytes}
@@ -88,16 +93,8 @@ def separation(options: argparse.Namespace, scratch: Path) -> None:
 
 def nbody(options: argparse.Namespace, scratch: Path) -> None:
     folder, given = linked_copy(options.work_unit, scratch)
-    if options.steps:
-        # The same work unit, cut off after some steps.
-        script = folder / given[given.index("-f") + 1]
-        text = script.read_text() + (
-            "\nlocal make = makeContext\nfunction makeContext() local ctx = make()\n"
-            f"ctx.Nstep_control, ctx.Ntsteps = true, {options.steps}\n"
-            "ctx.useBestLike = false return ctx end\n"
-        )
-        script.unlink()
-        script.write_text(text)
+    if options.replace:
+        given[given.index(options.replace[0])] = options.replace[1]
     programs = {"starwake": [str(options.bin / "starwake-nbody"), *options.extra]}
     if options.peer:
         programs["peer"] = [str(options.peer), "--nthreads", "1"]
@@ -218,7 +215,7 @@ def main() -> None:
         )
     for name in ("separation", "nbody"):
         subs[name].add_argument("work_unit", type=resolved)
-    subs["nbody"].add_argument("--steps", type=int)
+    subs["nbody"].add_argument("--replace", nargs=2, help="an argument, and what to give instead")
     subs["forces"].add_argument("--counts", type=int, nargs="+", default=[40_000, 400_000])
     subs["forces"].add_argument("--thetas", type=float, nargs="+", default=[1, 0.85, 0.72, 0.6])
     subs["forces"].add_argument(
