@@ -15,7 +15,7 @@ namespace {
 TEST(Transport, EqualsTheBestPairingOfGrains) {
   Random random(1);
   for (int trial = 0; trial < 3000; ++trial) {
- const bool on_a_line = trial % 2 == 0;
+    const bool on_a_line = trial % 2 == 0;
     std::vector<Pile> piles;
     piles.reserve(9);
     for (int i = 0; i < 9; ++i)
