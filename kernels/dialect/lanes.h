@@ -30,6 +30,8 @@ struct Pack {
 
 template <class T>
 struct PackMask {
+  // Written out, because GCC compiles an implicit constructor without the target's features.
+  HWY_INLINE PackMask() {}
   hn::Mask<Tag<T>> part[kParts<T>];
 };
 
