@@ -10,7 +10,7 @@ add_library(starwake_common STATIC
   runtime/program_cache.cpp runtime/sort.cpp
   $<TARGET_OBJECTS:runtime_kernels>)
 set_source_files_properties(app/session.cpp PROPERTIES COMPILE_DEFINITIONS
-  "STARWAKE_VERSION=\"${PROJECT_VERSION}\";STARWAKE_PLATFORM=\"${CMAKE_SYSTEM_NAME} ${CMAKE_SYSTEM_PROCESSOR}\"")
+  "STARWAKE_VERSION=\"${PROJECT_VERSION}\"")
 target_include_directories(starwake_common SYSTEM PUBLIC ${lua_INCLUDE_DIRS} PRIVATE "${FAST_FLOAT_FOLDER}")
 target_link_libraries(starwake_common
   PUBLIC starwake_settings fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PkgConfig::sleef

@@ -96,11 +96,6 @@ bool print_version(Session& session, const AppOptions& options, const char* prog
   return options.show_version || options.show_copyright;
 }
 
-std::string application_tag(const char* program) {
-  return fmt::format("<search_application> {} {} {} double </search_application>\n", program,
-                     version(), STARWAKE_PLATFORM);
-}
-
 u32 default_seed(const Session& session) {
   return session.is_volunteer() ? 0 : static_cast<u32>(std::time(nullptr));
 }

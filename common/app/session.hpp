@@ -88,9 +88,6 @@ void add_report_options(CommandLine& line, AppOptions& options, const char* vers
 // Prints the version or the copyright if one was asked for, and says whether it did.
 bool print_version(Session& session, const AppOptions& options, const char* program);
 
-// The name and version line that the project's server expects at the top of stderr.
-std::string application_tag(const char* program);
-
 // From the clock; fixed for a volunteer.
 u32 default_seed(const Session& session);
 
