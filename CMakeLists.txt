@@ -11,6 +11,7 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # for the Python module
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
@@ -34,16 +35,19 @@ find_library(DSFMT_LIBRARY dSFMT-19937 REQUIRED)
 add_library(starwake_settings INTERFACE)
 target_include_directories(starwake_settings INTERFACE "${PROJECT_SOURCE_DIR}")
 # Results must not depend on the compiler: it may not fuse a product with a sum.
-target_compile_options(starwake_settings INTERFACE -ffp-contract=off -fno-math-errno -Wall -Wextra
+target_compile_options(starwake_settings INTERFACE -ffp-contract=off -fno-math-errno
+                       -fno-semantic-interposition -Wall -Wextra
                        $<$<BOOL:${STARWAKE_WARNINGS_AS_ERRORS}>:-Werror>)
 target_compile_definitions(starwake_settings INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 
 include(cmake/Programs.cmake)
 add_subdirectory(common)
+add_subdirectory(boinc)
 add_subdirectory(separation)
 add_subdirectory(nbody)
 add_subdirectory(tools)
+add_subdirectory(examples/scattering)
 if(STARWAKE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -5,4 +5,7 @@ add_executable(starwake-bench bench/main.cpp bench/separation.cpp bench/step.cpp
 target_link_libraries(starwake-bench PRIVATE starwake_forces starwake_separation)
 
 add_executable(starwake starwake/devices.cpp starwake/main.cpp)
-target_link_libraries(starwake PRIVATE starwake_common)
+target_link_libraries(starwake PRIVATE starwake_boinc_server starwake_catalogue starwake_fit)
+
+add_subdirectory(catalogue)
+add_subdirectory(fit)

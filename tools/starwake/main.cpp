@@ -1,3 +1,6 @@
+#include "boinc/server/command.hpp"
+#include "tools/catalogue/command.hpp"
+#include "tools/fit/command.hpp"
 #include "tools/starwake/commands.hpp"
 
 namespace starwake {
@@ -10,6 +13,10 @@ struct Subcommand {
 };
 
 constexpr Subcommand kSubcommands[] = {
+    {"fit", "find the parameters that fit a stripe or a stream best", fit::run_fit},
+    {"sweep", "scan the likelihood over one or two parameters", fit::run_sweep},
+    {"histogram", "make a data histogram from a star catalogue", catalogue::run_command},
+    {"boinc", "set up and serve a BOINC project", boinc::run_server_command},
     {"devices", "list the processors and GPUs, and what `auto` takes", list_devices}};
 
 int dispatch(const Words& words, Session& session) {
@@ -25,7 +32,7 @@ int dispatch(const Words& words, Session& session) {
   std::FILE* out = asked ? stdout : stderr;
   fmt::print(out, "Usage: starwake COMMAND [--help] ...\n\n");
   for (const Subcommand& command : kSubcommands)
-    fmt::print(out, "  {:10}{}\n", command.name, command.summary);
+    fmt::print(out, "  {:12}{}\n", command.name, command.summary);
   return asked ? 0 : 1;
 }
 

@@ -1,0 +1,2 @@
+add_library(starwake_boinc_server STATIC server/command.cpp)
+target_link_libraries(starwake_boinc_server PUBLIC starwake_common)

@@ -1,0 +1,2 @@
+add_library(starwake_catalogue STATIC command.cpp)
+target_link_libraries(starwake_catalogue PUBLIC starwake_nbody)

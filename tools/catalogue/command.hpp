@@ -1,0 +1,9 @@
+#pragma once
+
+#include "common/app/session.hpp"
+
+namespace starwake::catalogue {
+
+int run_command(const Words& words, Session& session);
+
+}  // namespace starwake::catalogue

@@ -1,0 +1,2 @@
+add_library(starwake_fit STATIC command.cpp)
+target_link_libraries(starwake_fit PUBLIC starwake_nbody starwake_separation)
