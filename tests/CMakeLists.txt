@@ -2,9 +2,14 @@ find_package(GTest REQUIRED)
 pkg_check_modules(mpfr REQUIRED IMPORTED_TARGET mpfr)
 include(GoogleTest)
 
+add_library(starwake-test-layer MODULE support/opencl_layer.cpp)
+target_link_libraries(starwake-test-layer PRIVATE starwake_settings)
+
 add_library(starwake_test_support STATIC support/files.cpp)
 target_compile_definitions(starwake_test_support PUBLIC
-  STARWAKE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" STARWAKE_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  STARWAKE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" STARWAKE_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+  STARWAKE_TEST_LAYER="$<TARGET_FILE:starwake-test-layer>")
+add_dependencies(starwake_test_support starwake-test-layer)
 target_compile_options(starwake_test_support PUBLIC -O1)
 target_link_libraries(starwake_test_support PUBLIC starwake_common GTest::gmock_main)
 
