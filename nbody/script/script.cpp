@@ -163,6 +163,10 @@ ScriptResult evaluate_script(const Script& script, Need grid, Need bodies, Host&
   evaluation.protect([&](lua_State* state) {
     call(state, "makeContext");
     context = record_at(state, -1, "NBodyCtx", "the result of makeContext");
+    if (script.choose_timestep && !context->flag("Nstep_control")) {
+      (*context)["timestep"] =
+          script.choose_timestep(context->number("timeEvolve"), context->number("timestep"));
+    }
     apply_context(*context, state, workunit);
     call(state, "makePotential");
     is_scripted = lua_isfunction(state, -1);

@@ -17,6 +17,8 @@ struct Script {
   lua::Environment environment;
   // Finds a file that the script names. By default the name is the path.
   std::function<Path(const std::string&)> resolve;
+  // If set, gets the run's length and the script's timestep, and gives the timestep to use.
+  std::function<double(double time, double timestep)> choose_timestep = {};
 };
 
 enum class Need { kNo, kIfDefined, kYes };
