@@ -43,8 +43,10 @@ target_compile_definitions(starwake_settings INTERFACE
 
 include(cmake/Programs.cmake)
 add_subdirectory(common)
+target_sources(starwake_common PRIVATE common/io/input_file.cpp)
 add_subdirectory(boinc)
 add_subdirectory(separation)
+target_sources(starwake_separation PRIVATE separation/star_file.cpp)
 add_subdirectory(nbody)
 add_subdirectory(tools)
 add_subdirectory(examples/scattering)

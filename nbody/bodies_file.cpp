@@ -2,6 +2,9 @@
 
 #include <fmt/compile.h>
 
+#include <array>
+
+#include "common/io/input_file.hpp"
 #include "common/io/number_text.hpp"
 #include "common/io/table.hpp"
 #include "nbody/formulas.hpp"
@@ -59,25 +62,90 @@ std::string header_of(const Bodies& bodies, const BodiesFormat& format) {
   return text + "\n";
 }
 
-// What a bodies file's header says about its rows.
-struct Header {
-  bool is_present = false;
-  bool has_xyz = false;
-  bool has_lbr = false;
+// Where each of kFieldNames is in a row.
+using Columns = std::array<size_t, 9>;
+constexpr std::array kFieldNames = {"type", "id", "x", "y", "z", "vx", "vy", "vz", "mass"};
 
-  void read(const TableReader& table) {
-    const std::string_view key = table.fields()[0];
-    const bool is_set = table.fields().back() == "1";
-    is_present = true;
-    if (key == "simple_output") {
-      has_xyz = true;
-      has_lbr = !is_set;
-    } else if (key == "cartesian" && is_set) {
-      has_xyz = true;
-    } else if (key == "lbr" && is_set) {
-      has_xyz = has_lbr = true;
+class BodiesReader {
+ public:
+  explicit BodiesReader(TableReader& table) : table_(table) {}
+
+  Bodies read() {
+    while (table_.next_line()) {
+      if (table_.line().find('=') != std::string_view::npos) {
+        read_key();
+      } else if (!table_.is_heading() || read_heading()) {
+        break;
+      }
     }
+    if (has_header_ && !has_xyz_)
+      throw table_.error("this layout has no x, y and z; write it again with -x or -b");
+    Bodies bodies;
+    for (; !table_.fields().empty(); table_.next_line()) {
+      if (table_.fields()[0] == "</bodies>") continue;
+      if (bodies.size() == kMostBodies)
+        throw table_.error("there are more than {} bodies", kMostBodies);
+      bodies.push_back(body());
+    }
+    if (bodies.empty()) throw Error("{}: there are no bodies", table_.name());
+    return bodies;
   }
+
+ private:
+  void read_key() {
+    const std::string_view key = table_.fields()[0];
+    const bool is_set = table_.fields().back() == "1";
+    const bool is_layout = key == "simple_output" || key == "cartesian" || key == "lbr";
+    has_header_ |= is_layout || key == "hasMilkyway" || key == "centerOfMass";
+    has_xyz_ |= key == "simple_output" || (is_layout && is_set);
+    if ((key == "simple_output" && !is_set) || (key == "lbr" && is_set))
+      columns_ = {0, 1, 2, 3, 4, 8, 9, 10, 11};
+  }
+
+  // True if it names every column. Any other heading leaves them in their usual order.
+  bool read_heading() {
+    table_.read_names();
+    Columns named{};
+    for (size_t i = 0; i < named.size(); ++i) {
+      const std::optional<size_t> column =
+          table_.column({kFieldNames[i], i == 0   ? "ignore"
+                                         : i == 8 ? "m"
+                                                  : kFieldNames[i]});
+      if (!column || has_header_) return false;
+      named[i] = *column;
+    }
+    columns_ = named;
+    is_named_ = true;
+    table_.split_by_names();
+    return true;
+  }
+
+  Body body() const {
+    if (!has_header_ && !is_named_ && table_.fields().size() != columns_.size()) {
+      throw table_.error("a body needs nine numbers (type id x y z vx vy vz mass), not {}",
+                         table_.fields().size());
+    }
+    const auto type = table_.integer(columns_[0], "the type", has_header_ ? 0 : -1, 1);
+    if (!has_header_ && type == 0) {
+      throw table_.error(
+          "the type must be 1 (visible) or -1 (dark), not 0; if this came from a bodies file, "
+          "where 0 is visible, keep its header lines");
+    }
+    const auto value = [&](size_t i) { return table_.number(columns_[i], kFieldNames[i]); };
+    const Body body{{value(2), value(3), value(4)},
+                    {value(5), value(6), value(7)},
+                    value(8),
+                    static_cast<u32>(table_.integer(columns_[1], "the id", 0, UINT32_MAX)),
+                    type == (has_header_ ? 1 : -1)};
+    if (body.mass < 0) throw table_.error("the mass must not be negative");
+    return body;
+  }
+
+  TableReader& table_;
+  Columns columns_ = {0, 1, 2, 3, 4, 5, 6, 7, 8};
+  bool has_header_ = false;  // as write_bodies makes it
+  bool has_xyz_ = false;
+  bool is_named_ = false;
 };
 
 }  // namespace
@@ -103,43 +171,13 @@ void write_bodies(const Path& path, const Bodies& bodies, const BodiesFormat& fo
 
 Bodies parse_bodies(const std::string& name, std::string_view text) {
   TableReader table(name, text);
-  Header header;
-  Bodies bodies;
-  while (table.next_line()) {
-    if (bodies.empty() && table.line().find('=') != std::string_view::npos) {
-      header.read(table);
-      continue;
-    }
-    if (table.fields()[0] == "</bodies>" || (bodies.empty() && table.is_heading())) continue;
-    if (header.is_present && !header.has_xyz)
-      throw table.error("this layout has no x, y and z; write it again with -x or -b");
-    if (!header.is_present && table.fields().size() != 9) {
-      throw table.error("a body needs nine numbers (type id x y z vx vy vz mass), not {}",
-                        table.fields().size());
-    }
-    if (bodies.size() == kMostBodies)
-      throw table.error("there are more than {} bodies", kMostBodies);
-    const auto type = table.integer(0, "the type", header.is_present ? 0 : -1, 1);
-    if (!header.is_present && type == 0) {
-      throw table.error(
-          "the type must be 1 (visible) or -1 (dark), not 0; if this came from a bodies file, "
-          "where 0 is visible, "
-          "keep its header lines");
-    }
-    const size_t v = header.has_lbr ? 8 : 5;
-    bodies.push_back({{table.number(2, "x"), table.number(3, "y"), table.number(4, "z")},
-                      {table.number(v, "vx"), table.number(v + 1, "vy"), table.number(v + 2, "vz")},
-                      table.number(v + 3, "the mass"),
-                      static_cast<u32>(table.integer(1, "the id", 0, UINT32_MAX)),
-                      type == (header.is_present ? 1 : -1)});
-    if (bodies.back().mass < 0) throw table.error("the mass must not be negative");
-  }
-  if (bodies.empty()) throw Error("{}: there are no bodies", name);
-  return bodies;
+  return BodiesReader(table).read();
 }
 
 Bodies read_bodies(const Path& path) {
-  return parse_bodies(path, read_text(path, size_t{8} << 30));
+  InputFile file(path, size_t{8} << 30);
+  TableReader table(file);
+  return BodiesReader(table).read();
 }
 
 }  // namespace starwake::nbody

@@ -1,20 +1,31 @@
 #include "separation/input.hpp"
 
+#include "common/io/input_file.hpp"
 #include "common/io/table.hpp"
 
 namespace starwake::separation {
+namespace {
+
+// No line of Lua starts as these do.
+bool is_legacy(std::string_view text) {
+  for (const std::string_view key : {"parameters_version:", "number_parameters:"}) {
+    const size_t at = text.find(key);
+    if (at == std::string_view::npos) continue;
+    const std::string_view before = text.substr(0, at);
+    const size_t last = before.find_last_not_of(" \t\"");
+    if (last == std::string_view::npos || before[last] == '\n' || before[last] == '\r') return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 ParameterFile read_parameter_file(const Path& path, std::span<const std::string> fit_values,
                                   Host& host) {
   const std::string text = read_text(path, 16 << 20);
-  // No Lua chunk can start as a legacy file does.
-  const std::string_view start =
-      std::string_view(text).substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  const bool is_legacy = start.starts_with("parameters_version:") ||
-                         start.starts_with("number_parameters:") ||
-                         text.find("\nnumber_parameters:") != std::string::npos;
-  ParameterFile file = is_legacy ? parse_legacy_parameters(path, text, host)
-                                 : run_lua_parameters(path, text, fit_values, host);
+  if (text.empty()) throw Error("{}: the file is empty", path.string());
+  ParameterFile file = is_legacy(text) ? parse_legacy_parameters(path, text, host)
+                                       : run_lua_parameters(path, text, fit_values, host);
   try {
     validate(file.model);
   } catch (const Error& error) {
@@ -23,60 +34,9 @@ ParameterFile read_parameter_file(const Path& path, std::span<const std::string>
   return file;
 }
 
-Stars read_stars(const Path& path, Host& host) {
-  return parse_stars(path, read_text(path, size_t{4} << 30), host);
-}
-
-Stars parse_stars(const std::string& name, std::string_view text, Host& host) {
-  TableReader table(name, text);
-  size_t field = 0;
-  // Values may be spread over lines in any way, but a longer row would be columns misread.
-  std::optional<size_t> first_row_width;
-  const auto has_value = [&] {
-    while (field == table.fields().size()) {
-      field = 0;
-      if (!table.next_line()) return false;
-      if (!first_row_width && table.is_heading()) field = table.fields().size();
-    }
-    return true;
-  };
-  if (!has_value())
-    throw Error("{}: the file is empty; it should start with the number of stars", name);
-  // A list of plain rows, as a spreadsheet saves it, has no count.
-  const bool has_count = table.fields().size() % 3 == 1;
-  const size_t count =
-      has_count ? table.integer(field++, "the number of stars", 0, kMostStars) : size_t{kMostStars};
-
-  Stars stars;
-  const std::pair<std::vector<double>*, std::string_view> columns[] = {
-      {&stars.l, "l"}, {&stars.b, "b"}, {&stars.r, "r"}};
-  for (const auto& [column, what] : columns) column->reserve(std::min(count, text.size() / 6));
-  while (stars.size() < count && has_value()) {
-    const size_t width = table.fields().size() - field;
-    if (!first_row_width) first_row_width = width;
-    if (field == 0 && (width > 3 || first_row_width == 3) && width % 3 != 0) {
-      throw table.error("a star needs three numbers, l, b and r, but this line has {}", width);
-    }
-    for (const auto& [column, what] : columns) {
-      if (!has_value()) throw table.error("the file ends before the last star's {}", what);
-      column->push_back(table.number(field++, what));
-    }
-  }
-  if (has_count && stars.size() < count) {
-    throw table.error("the file announces {} stars but ends after {}", count, stars.size());
-  }
-  first_row_width = 0;
-  if (has_value()) {
-    if (!has_count) throw table.error("there are more than {} stars", kMostStars);
-    host.note(table.error("the file announces {} stars; the rows from here on are not used", count)
-                  .what());
-  }
-  return stars;
-}
-
 std::vector<Parameters> read_candidates(const Path& path, size_t streams) {
-  const std::string text = read_text(path, 1 << 30);
-  TableReader table(path, text);
+  InputFile file(path, 1 << 30);
+  TableReader table(file);
   std::vector<double> values(Parameters::count_for(streams));
   std::vector<Parameters> units;
   while (table.next_line()) {

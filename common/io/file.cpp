@@ -6,50 +6,18 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstring>
-#include <memory>
 #include <utility>
 
 #include "common/error.hpp"
+#include "common/io/input_file.hpp"
 
 namespace starwake {
 namespace {
 
-constexpr size_t kPiece = 1 << 16;
 constexpr int kGzipWindow = MAX_WBITS + 16;
-
-void check_size(const Path& path, size_t size, size_t limit) {
-  if (size > limit)
-    throw Error("{}: the file is larger than the limit of {} MiB", path.string(), limit >> 20);
-}
-
-// zlib's gzread would be shorter, but can miss a checksum that has been cut off.
-std::string gunzip(const Path& path, std::string_view packed, size_t limit) {
-  z_stream stream{};
-  if (inflateInit2(&stream, kGzipWindow) != Z_OK) throw std::bad_alloc();
-  const std::unique_ptr<z_stream, int (*)(z_stream*)> owner(&stream, inflateEnd);
-  std::string bytes;
-  for (int status = Z_OK; status != Z_STREAM_END || !packed.empty();) {
-    if (status == Z_STREAM_END) inflateReset(&stream);
-    const size_t held = bytes.size();
-    bytes.resize(held + kPiece);
-    stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
-    stream.avail_in = std::min(packed.size(), kPiece);
-    stream.next_out = reinterpret_cast<Bytef*>(bytes.data() + held);
-    stream.avail_out = kPiece;
-    status = inflate(&stream, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END) {
-      throw Error("{}: cannot be read: its gzip data are cut short or damaged", path.string());
-    }
-    packed.remove_prefix(reinterpret_cast<const char*>(stream.next_in) - packed.data());
-    bytes.resize(held + kPiece - stream.avail_out);
-    check_size(path, bytes.size(), limit);
-  }
-  return bytes;
-}
 
 bool is_special(const Path& path) {
   std::error_code ignored;
@@ -59,32 +27,11 @@ bool is_special(const Path& path) {
 
 }  // namespace
 
-std::string read_file(const Path& path, size_t limit) {
-  const auto failure = [&] {
-    return Error("{}: cannot be read: {}", path.string(), std::strerror(errno));
-  };
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
-                                                             std::fclose);
-  if (!file) throw failure();
-  std::error_code is_a_stream;
-  const size_t size = std::filesystem::file_size(path, is_a_stream);
-  if (!is_a_stream) check_size(path, size, limit);
-  std::string bytes;
-  if (!is_a_stream) bytes.reserve(size + kPiece);
-  while (std::feof(file.get()) == 0) {
-    const size_t held = bytes.size();
-    bytes.resize(held + kPiece);
-    bytes.resize(held + std::fread(bytes.data() + held, 1, kPiece, file.get()));
-    if (std::ferror(file.get()) != 0) throw failure();
-    check_size(path, bytes.size(), limit);
-  }
-  if (bytes.starts_with("\x1F\x8B")) return gunzip(path, bytes, limit);
-  return bytes;
-}
+std::string read_file(const Path& path, size_t limit) { return InputFile(path, limit).rest(); }
 
 std::string read_text(const Path& path, size_t limit) {
   std::string text = read_file(path, limit);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  remove_byte_order_mark(path, text);
   return text;
 }
 

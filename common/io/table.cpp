@@ -3,11 +3,20 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+
+#include "common/io/input_file.hpp"
 
 namespace starwake {
 
 namespace {
+
+constexpr size_t kLongestLine = 16 << 20;
+constexpr size_t kMostFields = 1 << 20;
+constexpr std::string_view kBlanks = " \t\v\f";
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // NaN if it is no number.
 inline double value_of(std::string_view word) {
@@ -21,6 +30,40 @@ inline double value_of(std::string_view word) {
   std::string respelled(word);
   respelled[stop - word.data()] = 'e';
   return parse_number(respelled).value_or(NAN);
+}
+
+// The same, with a decimal comma and a typeset minus sign allowed.
+inline double value_in_table(std::string_view word) {
+  const double value = value_of(word);
+  if (!std::isnan(value)) return value;
+  constexpr std::string_view kMinus = "\xE2\x88\x92";
+  std::string respelled(word);
+  if (word.starts_with(kMinus)) respelled.replace(0, kMinus.size(), "-");
+  std::ranges::replace(respelled, ',', '.');
+  return value_of(respelled);
+}
+
+// A spreadsheet's failed cell must not hide its row.
+bool starts_with_comment(std::string_view text) {
+  constexpr std::array kFailures = {"#DIV/0!", "#N/A",  "#NAME?", "#NULL!",
+                                    "#NUM!",   "#REF!", "#VALUE!"};
+  return text.starts_with('#') &&
+         std::ranges::none_of(kFailures, [&](const char* word) { return text.starts_with(word); });
+}
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+}
+
+// "pmRA [mas/yr]" gives "pmramasyr". Letters beyond ASCII stay.
+std::string plain_name(std::string_view name) {
+  std::string plain;
+  for (const unsigned char c : name) {
+    if (c >= 'A' && c <= 'Z') plain += static_cast<char>(c - 'A' + 'a');
+    if ((c >= 'a' && c <= 'z') || is_digit(c) || c > 127) plain += static_cast<char>(c);
+  }
+  return plain;
 }
 
 }  // namespace
@@ -43,52 +86,216 @@ TableReader::TableReader(std::string name, std::string_view text, std::string_vi
   const auto mark = [this](std::string_view characters, Kind kind) {
     for (const unsigned char c : characters) kinds_[c] = kind;
   };
-  mark(" \t\v\f\"", Kind::kBlank);
+  mark(kBlanks, Kind::kBlank);
+  mark("\"", Kind::kQuote);
   mark(extra_separators, Kind::kBlank);
   mark(",;", Kind::kDelimiter);
   mark("#", Kind::kComment);
-  mark("\r\n", Kind::kLineEnd);
+}
+
+TableReader::TableReader(InputFile& file) : TableReader(file.path(), "") { file_ = &file; }
+
+bool TableReader::has_more() {
+  if (!rest_.empty() || file_ == nullptr) return !rest_.empty();
+  buffer_.erase(0, whole_bytes_);
+  whole_bytes_ = 0;
+  while (whole_bytes_ == 0) {
+    const size_t searched = buffer_.size() - std::min<size_t>(buffer_.size(), 1);
+    if (buffer_.size() > kLongestLine) {
+      throw Error("{}:{}: the line is longer than the limit of {} MiB", name_, line_number_ + 1,
+                  kLongestLine >> 20);
+    }
+    if (!file_->append_to(buffer_)) {
+      whole_bytes_ = buffer_.size();
+      break;
+    }
+    // A carriage return at the very end may be half of a line end.
+    std::string_view fresh = std::string_view(buffer_).substr(searched);
+    if (fresh.ends_with('\r')) fresh.remove_suffix(1);
+    const size_t end = fresh.find_last_of("\r\n");
+    if (end != std::string_view::npos) whole_bytes_ = searched + end + 1;
+  }
+  if (line_number_ == 0) {
+    const size_t unfinished = buffer_.size() - whole_bytes_;
+    remove_byte_order_mark(name_, buffer_);
+    whole_bytes_ = buffer_.size() - unfinished;
+  }
+  rest_ = {buffer_.data(), whole_bytes_};
+  return !rest_.empty();
+}
+
+void TableReader::take_line() {
+  if (line_number_ == INT32_MAX) throw error("there are too many lines");
+  ++line_number_;
+  // Searching a window keeps a file whose lines all end in the other character linear.
+  constexpr size_t kWindow = 256;
+  size_t size = 0;
+  for (size_t found = kWindow; found == kWindow; size += found) {
+    std::string_view window = rest_.substr(size, kWindow);
+    window = window.substr(0, window.find('\n'));
+    found = window.substr(0, window.find('\r')).size();
+  }
+  line_ = whole_line_ = rest_.substr(0, size);
+  rest_.remove_prefix(size);
+  rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<size_t>(1, rest_.size()));
+}
+
+void TableReader::split_loosely() {
+  const char* at = line_.data();
+  const char* const end = at + line_.size();
+  int delimiters = 1;  // since the last field; the line's start counts as one
+  size_t empty_field = 0;
+  bool may_have_decimal_comma = false;
+  while (at != end) {
+    const Kind kind = kind_of(*at);
+    if (kind == Kind::kComment && starts_with_comment({at, end})) break;
+    const char* const start = at++;
+    if (kind == Kind::kDelimiter) {
+      ++delimiters;
+      may_have_decimal_comma |= *start == ',' && at != end && is_digit(*at);
+    }
+    if (kind != Kind::kText && kind != Kind::kComment) continue;
+    if (delimiters > 1 && empty_field == 0) empty_field = fields_.size() + 1;
+    if (fields_.size() == kMostFields) throw error("the line has over {} fields", kMostFields);
+    while (at != end && kind_of(*at) == Kind::kText) ++at;
+    fields_.emplace_back(start, at - start);
+    delimiters = 0;
+  }
+  line_ = {line_.data(), at};
+  if (may_have_decimal_comma) join_decimal_commas();
+  // Skipping an empty cell would shift the later ones into the wrong columns.
+  if (empty_field > 0 && !is_heading()) throw error("field {} is empty", empty_field);
+}
+
+void TableReader::join_decimal_commas() {
+  const auto gap_before = [&](size_t i) {
+    return std::string_view(fields_[i - 1].data() + fields_[i - 1].size(), fields_[i].data());
+  };
+  // A key is set off from its list of values by something else than their commas.
+  const bool has_key = !is_digit(fields_[0].back());
+  bool is_split_otherwise = false;
+  for (size_t i = 1; i < fields_.size() && !has_key; ++i)
+    is_split_otherwise |= gap_before(i).find(',') == std::string_view::npos;
+  if (!is_split_otherwise && line_.find('"') == std::string_view::npos) return;
+  std::vector<std::string_view> joined = {fields_[0]};
+  bool is_quoted = std::count(line_.data(), fields_[0].data(), '"') % 2 != 0;
+  for (size_t i = 1; i < fields_.size(); ++i) {
+    const std::string_view gap = gap_before(i);
+    is_quoted ^= std::ranges::count(gap, '"') % 2 != 0;
+    if (gap == "," && (is_quoted || is_split_otherwise) && is_digit(fields_[i - 1].back()) &&
+        is_digit(fields_[i][0])) {
+      joined.back() = {joined.back().data(), fields_[i].data() + fields_[i].size()};
+    } else {
+      joined.push_back(fields_[i]);
+    }
+  }
+  fields_ = std::move(joined);
+}
+
+void TableReader::split_cells(std::string_view line, std::vector<std::string_view>& cells) const {
+  const auto ends_cell = [&](char c) {
+    return c == delimiter_ || (delimiter_ == ' ' && c == '\t');
+  };
+  if (delimiter_ == ' ') line = trimmed(line);
+  cells.clear();
+  bool is_quoted = false;
+  for (size_t start = 0, at = 0; at <= line.size(); ++at) {
+    if (at < line.size() && line[at] == '"') is_quoted = !is_quoted;
+    if (at < line.size() && (is_quoted || !ends_cell(line[at]))) continue;
+    std::string_view cell = trimmed(line.substr(start, at - start));
+    start = at + 1;
+    if (delimiter_ == ' ' && cell.empty()) continue;
+    if (cell.size() > 1 && cell.front() == '"' && cell.back() == '"')
+      cell = trimmed(cell.substr(1, cell.size() - 2));
+    if (cells.size() == kMostFields) throw error("the line has over {} fields", kMostFields);
+    cells.push_back(cell);
+  }
+  if (is_quoted) throw error("a quotation mark is not closed");
+}
+
+void TableReader::split_row() {
+  fields_.clear();
+  if (starts_with_comment(trimmed(whole_line_))) return;
+  split_cells(whole_line_, fields_);
+  const auto is_empty = [](std::string_view cell) { return cell.empty(); };
+  if (std::ranges::all_of(fields_, is_empty)) return fields_.clear();
+  while (fields_.size() > names_.size() && fields_.back().empty()) fields_.pop_back();
+  if (fields_.size() != names_.size())
+    throw error("this row has {} cells, but {} columns are named", fields_.size(), names_.size());
 }
 
 bool TableReader::next_line() {
-  constexpr size_t kMostFields = 1 << 24;
-  const char* const end = rest_.data() + rest_.size();
-  const auto kind_at = [&](const char* at) {
-    return at == end ? Kind::kLineEnd : kinds_[static_cast<unsigned char>(*at)];
-  };
   fields_.clear();
-  while (fields_.empty() && !rest_.empty()) {
-    ++line_number_;
-    const char* at = rest_.data();
-    int delimiters = 1;  // since the last field; the line's start counts as one
-    for (Kind kind = kind_at(at); kind < Kind::kComment; kind = kind_at(at)) {
-      const char* const start = at++;
-      if (kind == Kind::kDelimiter) ++delimiters;
-      if (kind != Kind::kText) continue;
-      // Skipping an empty cell would shift the later ones into the wrong columns.
-      if (delimiters > 1) throw error("field {} is empty", fields_.size() + 1);
-      if (fields_.size() == kMostFields) throw error("the line has over {} fields", kMostFields);
-      while (kind_at(at) == Kind::kText) ++at;
-      fields_.emplace_back(start, at - start);
-      delimiters = 0;
-    }
-    line_ = {rest_.data(), at};
-    while (kind_at(at) != Kind::kLineEnd) ++at;
-    rest_ = {at, end};
-    rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<size_t>(1, rest_.size()));
+  while (fields_.empty() && has_more()) {
+    take_line();
+    has_cells_ ? split_row() : split_loosely();
+    if (!has_rows_ && fields_.empty() && whole_line_.size() > line_.size() + 1)
+      comment_ = whole_line_.substr(line_.size() + 1);
   }
+  has_rows_ = true;
   return !fields_.empty();
 }
 
 bool TableReader::is_heading() const {
-  return std::ranges::none_of(fields_, [](auto field) { return parse_number(field).has_value(); });
+  return std::ranges::all_of(fields_, [](auto field) { return std::isnan(value_in_table(field)); });
+}
+
+void TableReader::read_names() {
+  const std::string_view heading = is_heading() ? whole_line_ : comment_;
+  delimiter_ = ' ';
+  for (const char c : {',', ';', '\t'}) {
+    if (trimmed(heading).find(c) != std::string_view::npos) delimiter_ = c;
+  }
+  std::vector<std::string_view> cells;
+  // A title or a comment may be any text.
+  if (std::ranges::count(heading, '"') % 2 == 0) split_cells(heading, cells);
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  names_.assign(cells.begin(), cells.end());
+}
+
+std::optional<size_t> TableReader::column(const std::vector<std::string_view>& names,
+                                          std::string_view unit) const {
+  for (const std::string_view name : names) {
+    const std::string plain = plain_name(name);
+    const auto matches = [&, with_unit = plain + plain_name(unit)](const std::string& given) {
+      return plain_name(given) == plain || plain_name(given) == with_unit;
+    };
+    // Photometry has columns B and R beside b and r.
+    const bool is_exact = std::ranges::count(names_, name) == 1;
+    if (is_exact) return std::ranges::find(names_, name) - names_.begin();
+    const auto found = std::ranges::find_if(names_, matches);
+    if (found == names_.end()) continue;
+    if (std::any_of(found + 1, names_.end(), matches))
+      throw error("two columns are named {}", starwake::quoted(name));
+    return found - names_.begin();
+  }
+  return std::nullopt;
+}
+
+void TableReader::split_by_names() {
+  has_cells_ = true;
+  if (!is_heading()) return split_row();
+  // Rows of units and of dashes may follow the names.
+  while (next_line() && is_heading()) {
+  }
 }
 
 double TableReader::number(size_t field, std::string_view what) const {
   if (field >= fields_.size()) throw error("{} is missing", what);
-  const double value = value_of(fields_[field]);
-  if (std::isnan(value))
-    throw error("{} must be a finite number, not {}", what, quoted(fields_[field]));
+  const std::string_view word = fields_[field];
+  if (const double value = value_of(word); !std::isnan(value)) return value;
+  const double value = value_in_table(word);
+  if (std::isnan(value)) throw error("{} must be a finite number, not {}", what, quoted(word));
+  const auto has_point = [](std::string_view other) {
+    return other.find('.') != std::string_view::npos && parse_number(other);
+  };
+  constexpr size_t kMostCompared = 64;
+  if (word.find(',') != std::string_view::npos &&
+      std::any_of(fields_.data(), fields_.data() + std::min(fields_.size(), kMostCompared),
+                  has_point)) {
+    throw error("{} is {}, but this line also has decimal points; leave out commas for thousands",
+                what, quoted(word));
+  }
   return value;
 }
 
