@@ -1,2 +1,2 @@
-add_library(starwake_catalogue STATIC command.cpp)
+add_library(starwake_catalogue STATIC binning.cpp catalogue.cpp command.cpp)
 target_link_libraries(starwake_catalogue PUBLIC starwake_nbody)

@@ -1,3 +1,4 @@
+// `starwake histogram`: a data histogram from a star catalogue.
 #pragma once
 
 #include "common/app/session.hpp"
