@@ -1,0 +1,1 @@
+../../../../examples/nbody/stream.lua

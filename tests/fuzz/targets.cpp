@@ -1,0 +1,138 @@
+#include "tests/fuzz/targets.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "common/checkpoint.hpp"
+#include "common/runtime/choice.hpp"
+#include "nbody/bodies_file.hpp"
+#include "nbody/run.hpp"
+#include "nbody/score/histogram_file.hpp"
+#include "nbody/script/script.hpp"
+#include "separation/input.hpp"
+#include "tools/catalogue/binning.hpp"
+
+namespace starwake::fuzz {
+namespace {
+
+// Stops a script or a run that goes on for long, which is no fault of a reader.
+class Impatient : public Host {
+ public:
+  void yield() override {
+    if (++yields_ > 100) throw Interrupted();
+  }
+
+ private:
+  int yields_ = 0;
+};
+
+void require(bool condition, const char* invariant) {
+  if (!condition) throw std::logic_error(invariant);
+}
+
+void parameters(const Path& file) {
+  Impatient host;
+  const separation::ParameterFile read = separation::read_parameter_file(file, {}, host);
+  require(read.bounds.empty() || read.bounds.size() == read.parameters.values().size(),
+          "each parameter has bounds");
+  validate(read.parameters);
+  densities_of(read.model, read.parameters);
+}
+
+void stars(const Path& file) {
+  Host host;
+  const separation::Stars read = separation::read_stars(file, host);
+  require(read.l.size() == read.size() && read.b.size() == read.size(), "each star is whole");
+  require(separation::parse_stars("", read_text(file, 1 << 30), host).r == read.r,
+          "reading in pieces changes nothing");
+}
+
+void histogram(const Path& file) {
+  Host host;
+  nbody::Histogram read = nbody::read_histogram(file, host);
+  require(nbody::histogram_text(read, true).ends_with("\n\n"), "the last bin of Lambda is whole");
+  read.simulated = read.simulated.value_or(1000);
+  nbody::Terms terms;
+  for (int s = 0; s < nbody::kStatistics; ++s)
+    terms[s] = read.has(static_cast<nbody::Statistic>(s));
+  nbody::Histogram model = read;
+  std::swap(model.rows.front().fraction, model.rows.back().fraction);
+  nbody::Scorer(read, model, terms, nbody::ShapeMethod::kEmd).score(model);
+}
+
+void bodies(const Path& file) {
+  for (const nbody::Body& body : nbody::read_bodies(file))
+    require(is_finite(body.position) && is_finite(body.velocity) && body.mass >= 0,
+            "a body is sound");
+}
+
+void star_catalogue(const Path& file) {
+  Host host;
+  catalogue::Binning binning;
+  binning.grid.lambda = {-180, 180, 2};
+  binning.grid.beta = {-90, 90, 1};
+  binning.star_mass = 1;
+  const auto read =
+      catalogue::read_catalogue(file, viewpoint_of(binning.observing, binning.grid), {}, host);
+  const std::string text = histogram_text(histogram_of(read, binning, host), true);
+  require(text.find("nan") == std::string::npos && text.find("inf") == std::string::npos,
+          "the histogram is finite");
+}
+
+void script(const Path& file) {
+  Impatient host;
+  evaluate_script({"s", read_text(file, 1 << 20), {}, {}, {}}, nbody::Need::kIfDefined,
+                  nbody::Need::kNo, host);
+}
+
+// Resumes a run of two bodies, and takes it to its end.
+void checkpoint(const Path& file) {
+  Impatient host;
+  nbody::Workunit workunit;
+  workunit.physics.dt = 0.01;
+  workunit.physics.gravity = {{0.01, 0.01, 0.01}, nbody::Criterion::kTreeCode, 1, true};
+  workunit.steps = 3;
+  workunit.grid = {0, 0, 0, {-180, 180, 2}, {-90, 90, 1}, {}, {}};
+  nbody::Request request;
+  request.wants_histogram = request.wants_bodies = true;
+  nbody::Run run(workunit, {{{1, 0, 0}, {0, 1, 0}, 1, 1}, {{-1, 0, 0}, {0, -1, 0}, 1, 2}}, request,
+                 host);
+  bool is_restored = false;
+  Checkpoint(file, "nbody", "fuzzing!", host).open([&](const nlohmann::json& saved) {
+    run.restore(saved);
+    is_restored = true;
+  });
+  if (!is_restored) throw Error("it was not resumed");
+  ComputeOptions options;
+  options.backend = BackendKind::kCpu;
+  options.threads = 1;
+  run_on_device(options, 0, host, [&](Device& device) { run.finish(device); });
+}
+
+constexpr Target kTargets[] = {{"parameters", parameters},    {"stars", stars},
+                               {"histogram", histogram},      {"bodies", bodies},
+                               {"catalogue", star_catalogue}, {"script", script},
+                               {"checkpoint", checkpoint}};
+
+}  // namespace
+
+std::span<const Target> targets() { return kTargets; }
+
+bool accepts(const Target& target, std::string_view bytes) {
+  static const int file = memfd_create("input", 0);
+  const auto size = static_cast<ssize_t>(bytes.size());
+  require(pwrite(file, bytes.data(), size, 0) == size && ftruncate(file, size) == 0,
+          "the input can be stored");
+  try {
+    target.read(fmt::format("/proc/self/fd/{}", file));
+    return true;
+  } catch (const Error&) {
+    return false;
+  } catch (const Interrupted&) {
+    return false;
+  }
+}
+
+}  // namespace starwake::fuzz
