@@ -7,7 +7,7 @@ add_library(starwake_common STATIC
   lua/base_libraries.cpp lua/binding.cpp lua/interpreter.cpp lua/maths.cpp lua/vectors.cpp
   runtime/choice.cpp runtime/chunks.cpp runtime/cpu_backend.cpp runtime/cuda_api.cpp
   runtime/cuda_backend.cpp runtime/device.cpp runtime/opencl_backend.cpp runtime/options.cpp
-  runtime/program_cache.cpp runtime/sort.cpp
+  runtime/cuda_graphs.cpp runtime/program_cache.cpp runtime/sort.cpp
   $<TARGET_OBJECTS:runtime_kernels>)
 set_source_files_properties(app/session.cpp PROPERTIES COMPILE_DEFINITIONS
   "STARWAKE_VERSION=\"${PROJECT_VERSION}\"")

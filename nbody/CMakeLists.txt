@@ -5,7 +5,7 @@ add_library(starwake_nbody STATIC
   dynamics/accuracy.cpp dynamics/gravity.cpp dynamics/simulation.cpp
   physics/disk_table.cpp physics/distribution.cpp physics/dwarf.cpp physics/galaxy.cpp
   physics/orbit.cpp physics/profile.cpp
-  score/clipping.cpp score/histogram.cpp score/histogram_file.cpp score/likelihood.cpp
+  score/histogram.cpp score/histogram_file.cpp score/likelihood.cpp
   score/observer.cpp score/transport.cpp
   script/bodies.cpp script/context.cpp script/dwarfs.cpp script/orbits.cpp script/potential.cpp
   script/record.cpp script/script.cpp script/versions.cpp

@@ -69,13 +69,13 @@ bool Run::is_in_window(u64 step) const {
              *workunit_.window_start;
 }
 
-// No later than the next step that is scored or written.
+// No later than the next step that is written, or the last before the window.
 u64 Run::next_stop(u64 step) const {
   u64 stop = workunit_.steps;
-  if (is_in_window(stop)) {
+  if (is_in_window(stop) && !is_in_window(step + 1)) {
     const double first =
         std::floor(std::max(0.0, workunit_.window_start.value_or(1)) * static_cast<double>(stop));
-    stop = std::max(step + 1, static_cast<u64>(first));
+    stop = std::max(step + 2, static_cast<u64>(first)) - 1;
   }
   if (const u64 period = workunit_.snapshot_period; period > 0 && request_.snapshot) {
     stop = std::min(stop, ((step + 1) / period + 1) * period - 1);
@@ -93,25 +93,39 @@ void Run::take_snapshots(Simulation& simulation) const {
     request_.snapshot(step, simulation.bodies());
 }
 
+std::optional<Observer> Run::observer_for(Device& device, Layout layout, u32 frames) const {
+  if (!request_.wants_histogram) return std::nullopt;
+  Extras extras{workunit_.has_long_rows(), {}};
+  if (request_.scorer != nullptr && workunit_.terms[kMomentumTerm])
+    extras.momentum_ranges = request_.scorer->data().ranges;
+  return std::make_optional<Observer>(device, layout, workunit_.observing, workunit_.grid.value(),
+                                      visible_, std::move(extras), frames);
+}
+
 // Scoring a step twice, as a resumed run may, changes nothing.
-void Run::record(Simulation& simulation, Observer* observer) {
-  const u64 step = simulation.step();
-  const bool is_last = step == workunit_.steps;
-  if (!is_last && !is_in_window(step)) return;
-  Outcome now;
-  now.step = step;
-  if (observer != nullptr) now.histogram = observer->observe(simulation, workunit_.has_long_rows());
-  if (request_.scorer != nullptr)
-    now.score = request_.scorer->score_run(now.histogram, body_count_);
-  if (is_last && request_.wants_last_histogram) last_histogram_ = now.histogram;
-  now.is_best = is_in_window(step) &&
-                now.score.clamped() < (outcome_.is_best ? outcome_.score.clamped() : kWorstScore);
-  if (!now.is_best && (outcome_.is_best || !is_last)) return;
+void Run::record(Simulation& simulation, std::optional<Observer>& observer) {
+  if (simulation.step() != workunit_.steps && !is_in_window(simulation.step())) return;
+  const Frames frames = simulation.frames();
+  std::vector<Histogram> histograms =
+      observer ? observer->observe(frames) : std::vector<Histogram>(frames.count);
+  if (simulation.step() == workunit_.steps && request_.wants_last_histogram)
+    last_histogram_ = histograms.back();
+  std::optional<Outcome> chosen;
+  for (u32 frame = 0; frame < frames.count; ++frame) {
+    Outcome now{frames.first_step + frame, false, {}, std::move(histograms[frame]), {}};
+    if (request_.scorer != nullptr)
+      now.score = request_.scorer->score_run(now.histogram, body_count_);
+    const Outcome& best = chosen ? *chosen : outcome_;
+    now.is_best = is_in_window(now.step) &&
+                  now.score.clamped() < (best.is_best ? best.score.clamped() : kWorstScore);
+    if (now.is_best || (!best.is_best && now.step == workunit_.steps)) chosen = std::move(now);
+  }
+  if (!chosen) return;
   if (request_.wants_bodies) {
     outcome_ = {};
-    now.bodies = simulation.bodies();
+    chosen->bodies = simulation.bodies(chosen->step);
   }
-  outcome_ = std::move(now);
+  outcome_ = std::move(*chosen);
 }
 
 void Run::run_pass(Device& device, const std::function<void()>& save) {
@@ -126,25 +140,27 @@ void Run::run_pass(Device& device, const std::function<void()>& save) {
     release_state();
   };
   release_state();
-  std::optional<Observer> observer;
-  if (request_.wants_histogram) {
-    const bool scores_momentum = request_.scorer != nullptr && workunit_.terms[kMomentumTerm];
-    observer.emplace(
-        device, simulation.layout(), workunit_.observing, workunit_.grid.value(), visible_,
-        scores_momentum ? std::optional(request_.scorer->data().ranges) : std::nullopt);
-  }
+  const u32 frames = is_in_window(workunit_.steps)
+                         ? frames_at_once(device, simulation.layout(), workunit_.grid.value())
+                         : 1;
+  std::optional<Observer> observer = observer_for(device, simulation.layout(), frames);
   const auto all_steps =
       static_cast<double>(std::max<u64>(1, (workunit_.calibration_runs + 1) * workunit_.steps));
   try {
     for (;; simulation.advance_towards(next_stop(simulation.step()))) {
       take_snapshots(simulation);
-      record(simulation, observer ? &*observer : nullptr);
+      record(simulation, observer);
       host_.progress(static_cast<double>(pass_ * workunit_.steps + simulation.step()) / all_steps);
       if (simulation.step() == workunit_.steps) break;
       if (save && host_.checkpoint_due()) save_state();
+      if (is_in_window(simulation.step() + 1)) simulation.keep_frames(frames);
     }
   } catch (const Interrupted&) {
-    if (save) save_state();
+    if (!save) throw;
+    // A resumed run scores the saved step, but not the frames before it.
+    device.stop_yielding();
+    if (simulation.frames().count > 1) record(simulation, observer);
+    save_state();
     throw;
   }
   if (keeps_final_state) state_ = simulation.state();

@@ -52,7 +52,8 @@ class Run {
   bool is_in_window(u64 step) const;
   u64 next_stop(u64 step) const;
   void take_snapshots(Simulation& simulation) const;
-  void record(Simulation& simulation, Observer* observer);
+  std::optional<Observer> observer_for(Device& device, Layout layout, u32 frames) const;
+  void record(Simulation& simulation, std::optional<Observer>& observer);
 
   const Workunit& workunit_;
   Request request_;

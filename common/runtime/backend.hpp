@@ -63,6 +63,11 @@ class Backend {
 
   virtual Launcher kernel(const Program& program, std::string_view name) = 0;
 
+  // The launches between these two recur with few changes, so a backend may hold them back and
+  // submit them as one. The second says whether it did.
+  virtual void hold_launches() {}
+  virtual bool submit_held_launches() { return false; }
+
   // True once everything queued is done. Never blocks.
   virtual bool is_idle() = 0;
   // The driver's own wait, which may spin.

@@ -4,6 +4,8 @@
 
 #include <initializer_list>
 
+#include "common/error.hpp"
+
 namespace starwake::cuda {
 namespace {
 
@@ -33,6 +35,17 @@ Api load() {
 const Api& api() {
   static const Api loaded = load();
   return loaded;
+}
+
+void check(int status, const char* call, const std::string& device) {
+  if (status == kSuccess) return;
+  const bool is_driver = call[0] == 'c';
+  if (is_driver && status == kOutOfMemory)
+    throw DeviceError("{} has too little free memory for this job ({} failed)", device, call);
+  const char* reason = nullptr;
+  if (is_driver) api().cuGetErrorName(status, &reason);
+  throw DeviceError("{} failed with {} on {}", call,
+                    reason != nullptr ? reason : fmt::format("error {}", status), device);
 }
 
 }  // namespace starwake::cuda

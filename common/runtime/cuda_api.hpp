@@ -9,10 +9,11 @@
 
 namespace starwake::cuda {
 
-using Handle = void*;  // a context, stream, module, function or NVRTC program
+using Handle = void*;  // a context, stream, module, function, graph, node or NVRTC program
 using Pointer = u64;
 
 constexpr int kSuccess = 0;
+constexpr int kOutOfMemory = 2;
 constexpr int kNotReady = 600;
 constexpr unsigned kNonBlockingStream = 1;
 
@@ -22,6 +23,15 @@ enum Attribute {
   kThreadsPerMultiprocessor = 39,
   kCapabilityMajor = 75,
   kCapabilityMinor = 76,
+};
+
+// CUDA_KERNEL_NODE_PARAMS_v1.
+struct KernelParameters {
+  Handle function;
+  unsigned grid[3], block[3];
+  unsigned shared_bytes;
+  const void** arguments;
+  void** extra;
 };
 
 #define STARWAKE_CUDA_DRIVER(X)                                                                   \
@@ -48,6 +58,13 @@ enum Attribute {
   X(cuModuleLoadData, Handle*, const void*)                                                       \
   X(cuModuleUnload, Handle)                                                                       \
   X(cuModuleGetFunction, Handle*, Handle, const char*)                                            \
+  X(cuGraphCreate, Handle*, unsigned)                                                             \
+  X(cuGraphDestroy, Handle)                                                                       \
+  X(cuGraphAddKernelNode, Handle*, Handle, const Handle*, size_t, const KernelParameters*)        \
+  X(cuGraphInstantiateWithFlags, Handle*, Handle, unsigned long long)                             \
+  X(cuGraphExecDestroy, Handle)                                                                   \
+  X(cuGraphExecKernelNodeSetParams, Handle, Handle, const KernelParameters*)                      \
+  X(cuGraphLaunch, Handle, Handle)                                                                \
   X(cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
     Handle, const void**, void**)
 
@@ -73,5 +90,11 @@ struct Api {
 
 // Loads the libraries at the first call.
 const Api& api();
+
+// Throws a DeviceError that names the call and the device, unless the status is success.
+void check(int status, const char* call, const std::string& device);
+
+// Needs a DeviceInfo named `info`.
+#define CUDA_CALL(call, ...) cuda::check(cuda::api().call(__VA_ARGS__), #call, info.name)
 
 }  // namespace starwake::cuda

@@ -6,7 +6,7 @@
 
 #include "common/error.hpp"
 #include "common/runtime/backend.hpp"
-#include "common/runtime/cuda_api.hpp"
+#include "common/runtime/cuda_graphs.hpp"
 #include "common/runtime/program_cache.hpp"
 
 namespace starwake {
@@ -14,19 +14,6 @@ namespace {
 
 using cuda::api;
 using cuda::Handle;
-
-constexpr unsigned kBlockSize = 128;
-
-void check(int status, const char* call, const std::string& device) {
-  if (status == cuda::kSuccess) return;
-  const char* reason = nullptr;
-  if (call[0] == 'c') api().cuGetErrorName(status, &reason);
-  throw DeviceError("{} failed with {} on {}", call,
-                    reason != nullptr ? reason : fmt::format("error {}", status), device);
-}
-
-// Needs a DeviceInfo named `info`.
-#define CUDA_CALL(call, ...) check(api().call(__VA_ARGS__), #call, info.name)
 
 struct CudaBuffer : Buffer {
   CudaBuffer() = default;
@@ -85,6 +72,7 @@ class CudaBackend : public Backend {
   ~CudaBackend() override {
     api().cuCtxSetCurrent(context_);
     api().cuStreamSynchronize(stream_);
+    graphs_.reset();
     for (const auto& [program, module] : modules_) api().cuModuleUnload(module);
     api().cuStreamDestroy_v2(stream_);
   }
@@ -118,14 +106,27 @@ class CudaBackend : public Backend {
     if (!modules_.contains(&program)) modules_.emplace(&program, build(program));
     Handle function = nullptr;
     CUDA_CALL(cuModuleGetFunction, &function, modules_.at(&program), std::string(name).c_str());
-    return [this, function](const Launch& launch) { enqueue(function, launch); };
+    return [this, function](const Launch& launch) {
+      held_.emplace_back(function, launch);
+      if (!is_holding_) enter();
+    };
+  }
+
+  void hold_launches() override { is_holding_ = !std::getenv("TMP_NO_GRAPHS"); }
+
+  bool submit_held_launches() override {
+    is_holding_ = false;
+    if (held_.empty()) return false;
+    CUDA_CALL(cuCtxSetCurrent, context_);
+    graphs_->launch(std::exchange(held_, {}), stream_);
+    return true;
   }
 
   bool is_idle() override {
     enter();
     const int status = api().cuStreamQuery(stream_);
     if (status == cuda::kNotReady) return false;
-    check(status, "cuStreamQuery", info.name);
+    cuda::check(status, "cuStreamQuery", info.name);
     return true;
   }
 
@@ -135,19 +136,15 @@ class CudaBackend : public Backend {
   }
 
  private:
-  // The current context belongs to the thread, and a device may move between threads.
-  void enter() const { CUDA_CALL(cuCtxSetCurrent, context_); }
-
-  void enqueue(Handle function, const Launch& launch) {
-    enter();
-    parameters_ = {&launch.first, &launch.end};
-    for (const Argument& argument : launch.arguments) parameters_.push_back(argument.bytes);
-    const unsigned items = launch.end - launch.first;
-    const bool teams = launch.shape == Shape::kTeams;
-    const unsigned threads = teams ? unsigned{kTeamSlots} : kBlockSize;
-    const unsigned blocks = teams ? items : (items + threads - 1) / threads;
-    CUDA_CALL(cuLaunchKernel, function, blocks, 1, 1, threads, 1, 1, 0, stream_, parameters_.data(),
-              nullptr);
+  // Comes before every operation: the current context belongs to the thread, and a device may move
+  // between threads; and launches that were held back must keep their place in the order.
+  void enter() {
+    CUDA_CALL(cuCtxSetCurrent, context_);
+    is_holding_ = false;
+    for (const cuda::HeldLaunch& launch : std::exchange(held_, {})) {
+      CUDA_CALL(cuLaunchKernel, launch.function, launch.blocks, 1, 1, launch.threads, 1, 1, 0,
+                stream_, launch.parameters(pointers_).arguments, nullptr);
+    }
   }
 
   Handle build(const Program& program) const {
@@ -170,7 +167,10 @@ class CudaBackend : public Backend {
   Handle context_ = nullptr;
   Handle stream_ = nullptr;
   std::map<const Program*, Handle> modules_;
-  std::vector<const void*> parameters_;
+  bool is_holding_ = false;
+  std::vector<cuda::HeldLaunch> held_;
+  std::vector<const void*> pointers_;
+  std::optional<cuda::Graphs> graphs_{std::in_place, info};
 };
 
 void describe(DeviceInfo& info, int device) {

@@ -15,6 +15,12 @@ constexpr double kChunkShare = 0.8;
 // A launch of less than this share of the period is queued without a wait, and seldom timed.
 constexpr double kShortShare = 0.25;
 constexpr u64 kUntimedLaunches = 2048;
+// A queue of short launches ends here, so that a pause is prompt, and because drivers spin when
+// their own queue, of about a thousand, is full.
+constexpr double kLongestQueueSeconds = 0.25;
+const u32 kMostQueuedLaunches =
+    std::getenv("TMP_QUEUE") ? std::atoi(std::getenv("TMP_QUEUE")) : 900;
+constexpr u32 kLongQueueLaunches = 100;
 
 void sleep_for(double seconds) {
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
@@ -64,6 +70,7 @@ void Device::launch(Kernel& kernel, const Launch& launch) {
   if (!busy_) since_busy_ = {};
   busy_ = !is_cpu();
   ++launches_;
+  ++queue_.launches;
   kernel.launcher_(launch);
 }
 
@@ -76,6 +83,8 @@ void Device::dispatch(Kernel& kernel, Work work, std::span<const Argument> argum
   };
   if (kernel.untimed_launches_ > 0 && seconds_for(items) < kShortShare * period()) {
     --kernel.untimed_launches_;
+    if (queue_.launches >= kMostQueuedLaunches || queue_.seconds >= kLongestQueueSeconds) yield();
+    queue_.seconds += seconds_for(items);
     return launch(kernel, {0, items, kernel.shape_, arguments, seconds_for(items)});
   }
 
@@ -87,11 +96,10 @@ void Device::dispatch(Kernel& kernel, Work work, std::span<const Argument> argum
     yield();
     const ChunkPlan plan(items - first, block, seconds_for(items - first), frequency);
     const auto count = static_cast<u32>(plan.border(1));
-    // The first estimate is only a guess, which would be a bad one to sleep on.
-    expected_seconds_ = kernel.timed_ ? seconds_for(count) : 0;
     const Stopwatch watch;
     launch(kernel, {first, first + count, kernel.shape_, arguments, seconds_for(count)});
-    wait();
+    // The first estimate is only a guess, which would be a bad one to sleep on.
+    sleep_until_idle(kernel.timed_ ? seconds_for(count) : 0);
     const double seconds = watch.seconds();
     if (on_chunk) on_chunk(seconds);
     // Drivers compile or load a kernel at its first launch, so the second one is timed too.
@@ -104,10 +112,11 @@ void Device::dispatch(Kernel& kernel, Work work, std::span<const Argument> argum
   }
 }
 
-void Device::wait() {
+void Device::sleep_until_idle(double expected_seconds) {
   if (!busy_) return;
+  queue_ = {};
   const int mode = options_.polling_mode;
-  const double nap = std::exchange(expected_seconds_, 0) * options_.wait_factor;
+  const double nap = expected_seconds * options_.wait_factor;
   if (mode == -1 || !backend_->is_idle()) {
     if (mode != -1 && nap > since_busy_.seconds()) sleep_for(nap - since_busy_.seconds());
     if (mode == -1 || mode == 0) {
@@ -125,9 +134,19 @@ void Device::wait() {
   busy_ = false;
 }
 
+void Device::wait() {
+  const Queue queue = queue_;
+  if (!busy_ || queue.launches < kLongQueueLaunches) return sleep_until_idle(0);
+  sleep_until_idle(long_queue_share_ * queue.seconds);
+  // It grows slowly, because the host may have been held up, and sleeping too long idles the
+  // device.
+  long_queue_share_ = std::min(1.25 * long_queue_share_, since_busy_.seconds() / queue.seconds);
+}
+
 void Device::yield() {
   wait();
-  host_.yield();
+  queue_ = {};  // the CPU never waits
+  if (yields_) host_.yield();
 }
 
 void Device::verify_launches() {

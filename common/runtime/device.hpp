@@ -118,7 +118,8 @@ class Device {
   Kernel kernel(const Program& program, std::string_view name, Shape shape = Shape::kItems);
 
   // Runs the kernel over the items, with arrays and plain values as its arguments after ITEMS.
-  // Long work is cut into timed chunks, with Host::yield between them. Short work is only queued.
+  // Long work is cut into timed chunks, with Host::yield between them. Short work is only queued,
+  // until the queue is long.
   template <class... Arguments>
   void run(Kernel& kernel, Work work, const Arguments&... arguments) {
     const std::array<Argument, sizeof...(Arguments) + 1> all = {argument(launch_count_),
@@ -126,11 +127,24 @@ class Device {
     dispatch(kernel, work, std::span(all).subspan(is_cpu() ? 1 : 0));
   }
 
+  // For runs that recur with few changes, such as a simulation's step; a backend may then submit
+  // them more cheaply. Their arrays must outlive this call.
+  template <class Runs>
+  void run_as_one(const Runs& runs) {
+    const u32 queued = queue_.launches;
+    backend_->hold_launches();
+    runs();
+    if (backend_->submit_held_launches()) queue_.launches = std::min(queue_.launches, queued + 4);
+  }
+
   // Until everything queued is done, without spinning.
   void wait();
 
   // Waits, then lets the host pause or stop the job.
   void yield();
+
+  // For work that an interrupted job must finish before it can be saved.
+  void stop_yielding() { yields_ = false; }
 
   // How long a launch, or a queue of short ones, should keep the device busy.
   double period() const;
@@ -153,6 +167,7 @@ class Device {
   std::unique_ptr<Buffer> allocate_bytes(size_t bytes);
   void dispatch(Kernel& kernel, Work work, std::span<const Argument> arguments);
   void launch(Kernel& kernel, const Launch& launch);
+  void sleep_until_idle(double expected_seconds);
   void verify_launches();
   void check_known_answers();
 
@@ -165,7 +180,13 @@ class Device {
   u32 verified_launches_ = 0;
   bool busy_ = false;
   Stopwatch since_busy_;
-  double expected_seconds_ = 0;  // of the timed launch in flight
+  bool yields_ = true;
+  // What was launched since the last wait.
+  struct Queue {
+    u32 launches = 0;
+    double seconds = 0;  // as the kernels were timed, each with the cost of a wait
+  } queue_;
+  double long_queue_share_ = 0.02;  // of those seconds, how many the last long queue really took
 };
 
 namespace runtime_kernels {

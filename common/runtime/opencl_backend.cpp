@@ -16,13 +16,20 @@ namespace {
 constexpr size_t kGroupSize = 128;
 constexpr u64 kLeastLocalMemory = 8 << 10;
 
+std::string failure_text(const cl::Error& error) {
+  return fmt::format("{} failed with OpenCL error {}", error.what(), error.err());
+}
+
 // Runs OpenCL calls, and turns a failure into an error that names the call and the device.
 template <class Calls>
 auto checked(const std::string& device, const Calls& calls) {
   try {
     return calls();
   } catch (const cl::Error& error) {
-    throw DeviceError("{} failed with OpenCL error {} on {}", error.what(), error.err(), device);
+    if (error.err() == CL_MEM_OBJECT_ALLOCATION_FAILURE)
+      throw DeviceError("{} has too little free memory for this job ({} failed)", device,
+                        error.what());
+    throw DeviceError("{} on {}", failure_text(error), device);
   }
 }
 
@@ -54,9 +61,9 @@ class OpenClBackend : public Backend {
 
   std::unique_ptr<Buffer> allocate(size_t bytes) override {
     return checked(info_.name, [&] {
-      const cl::Buffer buffer(context_, CL_MEM_READ_WRITE, bytes);
+      cl::Buffer buffer(context_, CL_MEM_READ_WRITE, bytes);
       queue_.enqueueFillBuffer(buffer, cl_uchar{0}, 0, bytes);
-      return std::make_unique<OpenClBuffer>(buffer);
+      return std::make_unique<OpenClBuffer>(std::move(buffer));
     });
   }
 
@@ -77,11 +84,13 @@ class OpenClBackend : public Backend {
   Launcher kernel(const Program& program, std::string_view name) override {
     return checked(info_.name, [&]() -> Launcher {
       if (!programs_.contains(&program)) programs_.emplace(&program, build(program));
-      cl::Kernel kernel(programs_.at(&program), std::string(name).c_str());
-      const size_t group_size = std::bit_floor(std::min(
-          {kGroupSize, group_limit_, kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_)}));
-      return [this, kernel, group_size](const Launch& launch) mutable {
-        checked(info_.name, [&] { enqueue(kernel, group_size, launch); });
+      const auto kernel =
+          std::make_shared<cl::Kernel>(programs_.at(&program), std::string(name).c_str());
+      const size_t group_size =
+          std::bit_floor(std::min({kGroupSize, group_limit_,
+                                   kernel->getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_)}));
+      return [this, kernel, group_size](const Launch& launch) {
+        checked(info_.name, [&] { enqueue(*kernel, group_size, launch); });
       };
     });
   }
@@ -121,6 +130,14 @@ class OpenClBackend : public Backend {
     queue_.enqueueNDRangeKernel(kernel, cl::NullRange, groups * local, local);
   }
 
+  std::string build_log(const cl::Program& program) const {
+    try {
+      return "; build log:\n" + program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_);
+    } catch (const cl::Error&) {
+      return "";
+    }
+  }
+
   cl::Program build(const Program& source) const {
     const std::string options = fmt::format("-cl-std=CL1.2 -w -DTEAM_THREADS={}", team_threads_);
     const CachedProgram cache(cache_folder_, info_, source.opencl_source, options);
@@ -133,12 +150,11 @@ class OpenClBackend : public Backend {
       }
     }
     cl::Program program(context_, std::string(source.opencl_source));
-    try {
-      program.build(options.c_str());
-    } catch (const cl::BuildError& error) {
-      const auto logs = error.getBuildLog();
-      throw DeviceError("clBuildProgram failed with OpenCL error {} on {}; build log:\n{}",
-                        error.err(), info_.name, logs.empty() ? "" : logs.front().second);
+    // Unlike Program::build, this reports its own failure even if there is no log to be had.
+    const cl_int status = clBuildProgram(program(), 0, nullptr, options.c_str(), nullptr, nullptr);
+    if (status != CL_SUCCESS) {
+      throw DeviceError("{} on {}{}", failure_text(cl::Error(status, "clBuildProgram")), info_.name,
+                        build_log(program));
     }
     // PoCL keeps its own cache, and takes seconds to make a binary that holds every kernel.
     if (info_.driver.find("PoCL") == std::string::npos && !cache_folder_.empty()) {
@@ -197,9 +213,18 @@ DeviceInfo describe(const cl::Device& device) {
     info.largest_allocation = device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>();
     info.problem = problem_of(device);
   } catch (const cl::Error& error) {
-    info.problem = fmt::format("{} failed with OpenCL error {}", error.what(), error.err());
+    info.problem = failure_text(error);
   }
   return info;
+}
+
+// Stands in for the devices of a driver that cannot list them, which must not hide the others.
+Candidate unlisted(const char* name, const cl::Error& error) {
+  DeviceInfo info;
+  info.backend = BackendKind::kOpenCl;
+  info.name = name;
+  info.problem = failure_text(error);
+  return {info, nullptr};
 }
 
 std::vector<Candidate> candidates_of(const cl::Platform& platform, const std::string& cache) {
@@ -207,20 +232,15 @@ std::vector<Candidate> candidates_of(const cl::Platform& platform, const std::st
   try {
     platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
   } catch (const cl::Error& error) {
-    // One broken driver must not hide the others.
-    DeviceInfo info;
-    info.backend = BackendKind::kOpenCl;
-    info.name = "an OpenCL platform";
-    info.problem = fmt::format("{} failed with OpenCL error {}", error.what(), error.err());
-    return {{info, nullptr}};
+    return {unlisted("an OpenCL platform", error)};
   }
   std::vector<Candidate> candidates;
   for (const cl::Device& device : devices) {
     const DeviceInfo info = describe(device);
-    // NOLINTNEXTLINE(*-exception-escape): moving a cl::Device throws only if the handle is invalid.
-    candidates.push_back({info, [=] {
+    // A platform's own devices last as long as the process.
+    candidates.push_back({info, [id = device(), info, cache] {
                             return checked(info.name, [&] {
-                              return std::make_unique<OpenClBackend>(device, info, cache);
+                              return std::make_unique<OpenClBackend>(cl::Device(id), info, cache);
                             });
                           }});
   }
@@ -235,8 +255,9 @@ std::vector<Candidate> opencl_candidates(const ComputeOptions& options) {
   std::vector<cl::Platform> platforms;
   try {
     cl::Platform::get(&platforms);
-  } catch (const cl::Error&) {
-    return {};  // the loader reports "no platform" as an error
+  } catch (const cl::Error& error) {
+    if (error.err() == CL_PLATFORM_NOT_FOUND_KHR) return {};
+    return {unlisted("the OpenCL loader", error)};
   }
   std::vector<std::vector<Candidate>> by_platform;
   for (const cl::Platform& platform : platforms) {

@@ -189,6 +189,7 @@ FUNCTION vf load_private(const float* from) { return load_f(from); }
 FUNCTION vf load_local(const float* from) { return load_f(from); }
 FUNCTION void store_private(float* to, vf value) { store_f(to, value); }
 FUNCTION void store_local(float* to, vf value) { store_f(to, value); }
+FUNCTION void store_local_d(double* to, vd value) { store_d(to, value); }
 
 // The rest works across lanes.
 

@@ -56,5 +56,6 @@ FUNCTION float load_private(const float* from) { return *from; }
 FUNCTION void store_private(float* to, float value) { *to = value; }
 FUNCTION float load_local(LOCAL const float* from) { return *from; }
 FUNCTION void store_local(LOCAL float* to, float value) { *to = value; }
+FUNCTION void store_local_d(LOCAL double* to, double value) { *to = value; }
 
 #define fma_negated(a, b, c) fma(-(a), b, c)

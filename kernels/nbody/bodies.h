@@ -25,9 +25,9 @@ KERNEL move_bodies(ITEMS, GLOBAL const double* before, GLOBAL double* after, u32
     store_triple(PLANE(after, kVelocity) + i, stride, v);
     store_triple(PLANE(after, kPosition) + i, stride,
                  drifted(gather_triple(PLANE(before, kPosition), stride, from), v, dt));
-    for (u32 plane = kMass; plane < kStatePlanes; ++plane) {
-      store_d(PLANE(after, plane) + i, gather_d(PLANE(before, plane), from));
-    }
+    store_d(PLANE(after, kMass) + i, gather_d(PLANE(before, kMass), from));
+    store_d(PLANE(after, kTag) + i, gather_d(PLANE(before, kTag), from));
+    store_d(PLANE(after, kStrength) + i, gather_d(PLANE(before, kStrength), from));
   }
 }
 
@@ -52,17 +52,20 @@ KERNEL sum_pairs(ITEMS, GLOBAL double* state, u32 stride, u32 first, u32 end, So
   }
 }
 
-// Adds the external field to the self-gravity, and gives the second half kick. `scripted` is the
-// field of a Lua function, if `has_scripted`.
+// Balances the self-gravity, adds the external field, and gives the second half kick. `scripted` is
+// the field of a Lua function, if `has_scripted`.
 KERNEL finish_step(ITEMS, GLOBAL double* state, u32 stride, u32 count,
-                   GLOBAL const Component* components, GLOBAL const double* tables, Cloud cloud,
-                   Moment moment, GLOBAL const double* scripted, u32 has_scripted, double dt,
+                   GLOBAL const Vector* imbalance, GLOBAL const Component* components,
+                   GLOBAL const double* tables, Cloud cloud, Moment moment,
+                   GLOBAL const double* scripted, u32 has_scripted, double dt,
                    GLOBAL u32* counters) {
   FOR_LANES(i) {
     if (counters[kStalled]) return;
     const Triple x = load_triple(PLANE(state, kPosition) + i, stride);
     Triple a = load_triple(PLANE(state, kAcceleration) + i, stride);
-    store_d(PLANE(state, kStrength) + i, sqrt(inner(a, a)));
+    const vd strength = sqrt(inner(a, a));
+    store_d(PLANE(state, kStrength) + i, strength);
+    a = minus(a, times(broadcast(*imbalance), strength));
     a = plus(a, has_scripted ? load_triple(scripted + i, stride)
                              : galaxy_field(components, tables, moment, x));
     if (cloud.profile != kNoCloud) {
@@ -76,23 +79,10 @@ KERNEL finish_step(ITEMS, GLOBAL double* state, u32 stride, u32 count,
   }
 }
 
-KERNEL observe(ITEMS, GLOBAL const double* state, u32 stride, Viewpoint view, u32 planes,
-               GLOBAL double* observed) {
+KERNEL keep_frame(ITEMS, GLOBAL const double* state, u32 stride, GLOBAL double* frames,
+                  u32 frames_stride, u32 first) {
   FOR_LANES(i) {
-    const Triple x = load_triple(PLANE(state, kPosition) + i, stride);
-    const Triple v = load_triple(PLANE(state, kVelocity) + i, stride);
-    const Observation seen = observation_of(view, x, v);
-    const vd lambda = wrapped_lambda(view, seen.lambda);
-    store_d(PLANE(observed, kRow) + i,
-            histogram_row(view, lambda, seen.beta, is_dark(load_d(PLANE(state, kTag) + i))));
-    store_d(PLANE(observed, kBeta) + i, seen.beta);
-    store_d(PLANE(observed, kRadialVelocity) + i, seen.radial_velocity);
-    store_d(PLANE(observed, kSunDistance) + i, seen.distance);
-    store_d(PLANE(observed, kProperMotionDec) + i, seen.pm_dec);
-    store_d(PLANE(observed, kProperMotionRa) + i, seen.pm_ra);
-    if (planes > kLambda) {
-      store_d(PLANE(observed, kLambda) + i, lambda);
-      store_triple(PLANE(observed, kAngularMomentum) + i, stride, outer(x, v));
-    }
+    UNROLL for (u32 plane = 0; plane < kFramePlanes; ++plane)
+        store_d(frames + (u64)plane * frames_stride + first + i, load_d(PLANE(state, plane) + i));
   }
 }

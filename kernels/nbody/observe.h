@@ -15,6 +15,13 @@ FUNCTION SkyPlace sky_place(Triple s) {
   return place;
 }
 
+// Lambda and beta.
+FUNCTION SkyPlace stream_place(Viewpoint view, Triple x) {
+  SkyPlace place = sky_place(transformed(view.stream_frame, from_sun(view, x)));
+  place.latitude = -place.latitude;
+  return place;
+}
+
 typedef struct {
   vd lambda, beta, distance;
   vd radial_velocity;  // in the Galactic standard of rest
@@ -23,10 +30,10 @@ typedef struct {
 
 FUNCTION Observation observation_of(Viewpoint view, Triple x, Triple v) {
   const Triple s = from_sun(view, x);
-  const SkyPlace stream = sky_place(transformed(view.stream_frame, s));
+  const SkyPlace stream = stream_place(view, x);
   Observation seen;
   seen.lambda = stream.longitude;
-  seen.beta = -stream.latitude;
+  seen.beta = stream.latitude;
   seen.distance = sqrt(inner(s, s));
   // A body at the Sun, or at a pole, is given no motion.
   const vd per_distance = choose_d(seen.distance > 0.0, 1.0 / seen.distance, 0.0);
@@ -47,10 +54,12 @@ FUNCTION vd wrapped_lambda(Viewpoint view, vd lambda) {
   return lambda - 360.0 * floor((lambda - view.lambda_start) / 360.0);
 }
 
-// See kRow.
-FUNCTION vd histogram_row(Viewpoint view, vd lambda, vd beta, vmask dark) {
+// The histogram's row. After the last row come two more buckets: for a body that is outside the
+// grid only in Lambda, and for one that is dark or outside it in beta.
+FUNCTION vd bucket_at(Viewpoint view, vd lambda, vd beta, vmask dark) {
+  const double rows = view.lambda_bins * view.beta_bins;
   const vd i = floor((lambda - view.lambda_start) / view.lambda_width);
   const vd j = floor((beta - view.beta_start) / view.beta_width);
-  const vd row = choose_d(i >= 0.0 && i < view.lambda_bins, i * view.beta_bins + j, -1.0);
-  return choose_d(j >= 0.0 && j < view.beta_bins && !dark, row, -2.0);
+  const vd row = choose_d(i >= 0.0 && i < view.lambda_bins, i * view.beta_bins + j, rows);
+  return choose_d(j >= 0.0 && j < view.beta_bins && !dark, row, rows + 1);
 }

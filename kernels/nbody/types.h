@@ -8,10 +8,12 @@ BEGIN_SHARED_TYPES
 enum StatePlane {
   kPosition = 0,
   kVelocity = 3,
-  kAcceleration = 6,
-  kMass = 9,
-  kStrength,  // the size of the self-gravity, which sets the next step's tolerance
-  kTag,       // bits, not a number: id << 32 | place in creation order << 1 | dark
+  kMass = 6,
+  kTag,  // bits, not a number: id << 32 | place in creation order << 1 | dark
+  // The planes so far are a frame: all that is needed to observe the bodies.
+  kFramePlanes,
+  kAcceleration = kFramePlanes,
+  kStrength = kAcceleration + 3,  // the size of the self-gravity: it sets the next step's tolerance
   kStatePlanes,
 };
 
@@ -129,18 +131,44 @@ typedef struct {
   double beta_start, beta_width, beta_bins;
 } Viewpoint;
 
-// The planes that `observe` writes.
+typedef struct {
+  double from, to;
+} LambdaRange;
+
+// The sizes of the sort by histogram row. Frames lie side by side in every array.
+typedef struct {
+  u32 bodies, frame_bodies;  // of one frame, and with its padding
+  u32 tiles, tile_bodies;    // of one frame
+  u32 buckets;               // of one frame
+  u32 frame_members;         // room for a frame's visible bodies
+  u32 member_stride;         // and for those of all frames
+} Binning;
+
+// The planes that observe_members writes.
 enum Observed {
-  kRow,  // of the histogram; -1 outside it; -2 if also dark or outside the limits of beta
   kBeta,
   kRadialVelocity,
   kSunDistance,
   kProperMotionDec,
   kProperMotionRa,
-  kLambda,
-  kAngularMomentum,
-  kObservedPlanes = kAngularMomentum + 3,
+  kObservedPlanes,
 };
+
+typedef struct {
+  double sigmas;
+  double correction;  // makes up for the tails that are cut off
+  int rounds;
+} Clip;
+
+// An error of 0 or less means that the value was not measured.
+typedef struct {
+  double mean, mean_error, dispersion, dispersion_error;
+} Clipped;
+
+typedef struct {
+  double count;  // with fewer than two bodies, the rest means nothing
+  double mean[3], error[3];
+} ClippedMomentum;
 
 END_SHARED_TYPES
 

@@ -4,15 +4,9 @@
 // GPU and lanes on a CPU, and the order of every sum is the same on both.
 // Positions are relative to the middle of the group.
 
-#undef SLOT_STEP
-#undef PASSES
 #undef LIST_CAPACITY
-#define SLOT_STEP (TEAM_THREADS * LANES)
-#define PASSES (kTeamSlots / SLOT_STEP)
-#define FOR_SLOTS(pass) \
-  UNROLL for (u32 pass = 0, slot = team_thread(); (pass) < PASSES; ++(pass), slot += SLOT_STEP)
 // When the lists are summed changes no result.
-#define LIST_CAPACITY (TEAM_THREADS == 1 ? 400 : 64)
+#define LIST_CAPACITY (LANES > 1 ? 400 : 64)
 
 // Lists hold indices as the bits of floats, so that one operation appends to any of them.
 typedef struct {

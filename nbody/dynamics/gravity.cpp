@@ -28,7 +28,8 @@ class DirectSum : public Gravity {
     return order_;
   }
 
-  void accelerate(Array<double>& state, Array<u32>& /*counters*/) override {
+  void accelerate(Array<double>& state, Array<Vector>& /*imbalance*/,
+                  Array<u32>& /*counters*/) override {
     // Keeps an item short. The sum runs on from launch to launch, so this changes no result.
     constexpr u32 kSources = 2048;
     for (u32 first = 0; first < layout_.count; first += kSources) {
@@ -52,6 +53,35 @@ const char* walk_kernel_for(const Softening& softening, double tolerance) {
   return same ? "walk_one_softening" : "walk_three_softenings";
 }
 
+// Sums the forces in two stages of about equal length.
+class Balance {
+ public:
+  Balance(Device& device, Layout layout)
+      : device_(device),
+        layout_(layout),
+        length_(whole_teams(static_cast<u32>(std::sqrt(layout.count)))),
+        segments_((layout.count + length_ - 1) / length_),
+        sum_forces_(device.kernel(program, "sum_forces", Shape::kTeams)),
+        find_imbalance_(device.kernel(program, "find_imbalance", Shape::kTeams)),
+        sums_(device.allocate<double>(size_t{4} * whole_teams(segments_))) {}
+
+  void measure(const Array<double>& state, Array<Vector>& imbalance) {
+    const u32 padded = whole_teams(segments_);
+    device_.run(sum_forces_, {segments_, 30.0 * length_}, state, layout_.stride, layout_.count,
+                length_, padded, sums_);
+    device_.run(find_imbalance_, {1, 500.0 + 4 * padded}, sums_, padded, imbalance);
+  }
+
+ private:
+  static u32 whole_teams(u32 count) { return (count + kTeamSlots - 1) / kTeamSlots * kTeamSlots; }
+
+  Device& device_;
+  Layout layout_;
+  u32 length_, segments_;
+  Kernel sum_forces_, find_imbalance_;
+  Array<double> sums_;
+};
+
 // Queues as many rounds of the tree build as recent steps needed, and one to spare. If the done
 // counter still falls short, the device stalls the queue, and the step is taken again with more.
 class Tree : public Gravity {
@@ -64,6 +94,7 @@ class Tree : public Gravity {
         flops_per_group_(double{kGroupBodies} *
                          std::min(2e3 / std::sqrt(std::sqrt(tolerance)), 20.0 * layout.count)),
         sorter_(device, layout.count),
+        balance_(device, layout),
         make_keys_(device.kernel(program, "make_keys")),
         start_tree_(device.kernel(program, "start_tree")),
         walk_(device.kernel(program, walk_kernel_for(softening, tolerance), Shape::kTeams)),
@@ -79,7 +110,7 @@ class Tree : public Gravity {
     return order_;
   }
 
-  void accelerate(Array<double>& state, Array<u32>& counters) override {
+  void accelerate(Array<double>& state, Array<Vector>& imbalance, Array<u32>& counters) override {
     const auto [count, padded, stride] = layout_;
     device_.run(start_tree_, {padded, 30}, state, stride, count, settings_.per_mass_unit, sources_,
                 ranges_, counters);
@@ -97,6 +128,7 @@ class Tree : public Gravity {
     }
     device_.run(walk_, {padded / kGroupBodies, flops_per_group_}, state, stride, count, sources_,
                 blocks_, settings_, counters);
+    balance_.measure(state, imbalance);
   }
 
   bool needs_estimate() const override { return true; }
@@ -157,6 +189,7 @@ class Tree : public Gravity {
   Layout layout_;
   double flops_per_group_;
   Sorter sorter_;
+  Balance balance_;
   Kernel make_keys_, start_tree_, walk_;
   std::vector<Level> levels_;
   u32 rounds_ = 0;

@@ -26,8 +26,9 @@ class Gravity {
   // The order that the bodies are to have after the next drift.
   virtual const Array<SortEntry>& order(const Array<double>& state, double dt) = 0;
 
-  // Writes the self-gravity of the bodies, now in that order, into their acceleration planes.
-  virtual void accelerate(Array<double>& state, Array<u32>& counters) = 0;
+  // Writes the self-gravity of the bodies, now in that order, into their acceleration planes. If
+  // the forces do not cancel, it also writes the imbalance; see kernels/nbody/balance.h.
+  virtual void accelerate(Array<double>& state, Array<Vector>& imbalance, Array<u32>& counters) = 0;
 
   // Whether the tolerances need a rough first evaluation to start from.
   virtual bool needs_estimate() const { return false; }

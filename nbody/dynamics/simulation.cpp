@@ -16,7 +16,7 @@ SimulationState initial_state(const Bodies& bodies, Phase cloud) {
     const u64 tag = u64{id} << 32 | i << 1 | (dark ? 1 : 0);
     // An infinite strength makes the first, rough evaluation depend on geometry alone.
     const std::array<double, kStatePlanes> values = {
-        x.x, x.y, x.z, v.x, v.y, v.z, 0, 0, 0, mass, INFINITY, std::bit_cast<double>(tag)};
+        x.x, x.y, x.z, v.x, v.y, v.z, mass, std::bit_cast<double>(tag), 0, 0, 0, INFINITY};
     for (size_t plane = 0; plane < values.size(); ++plane)
       state.planes[plane * count + i] = values[plane];
   }
@@ -54,12 +54,25 @@ Bodies bodies_of(const SimulationState& state) {
       count, [&](size_t plane) { return std::span(state.planes).subspan(plane * count, count); });
 }
 
-Bodies Simulation::bodies() {
+Bodies Simulation::bodies(std::optional<u64> step) {
+  const Frames kept = frames();
+  const size_t first = (step.value_or(step_) - kept.first_step) * layout_.padded;
   std::vector<double> values(layout_.count);
   return bodies_from(layout_.count, [&](size_t plane) {
-    device_.read(planes(), std::span(values), plane * layout_.stride);
+    device_.read(kept.planes, std::span(values), plane * kept.stride + first);
     return std::span<const double>(values);
   });
+}
+
+void Simulation::keep_frames(u32 count) {
+  most_frames_ = count;
+  // A single frame is the state itself.
+  if (count > 1) device_.reserve(frames_, size_t{kFramePlanes} * count * layout_.padded);
+}
+
+Frames Simulation::frames() const {
+  if (kept_frames_ == 0) return {states_[current_], layout_.stride, 1, step_};
+  return {frames_, most_frames_ * layout_.padded, kept_frames_, step_ + 1 - kept_frames_};
 }
 
 double estimated_flops_per_step(const GravitySettings& settings, size_t bodies) {
@@ -75,9 +88,11 @@ Simulation::Simulation(Device& device, const Physics& physics, const SimulationS
       cloud_(state.cloud),
       evaluations_(state.evaluations),
       counters_(device.allocate<u32>(kCounters)),
+      imbalance_(device.allocate<Vector>(1)),
       scripted_(device.allocate<double>(physics.scripted_field ? size_t{3} * layout_.stride : 0)),
       move_bodies_(device.kernel(nbody_kernels::program, "move_bodies")),
-      finish_step_(device.kernel(nbody_kernels::program, "finish_step")) {
+      finish_step_(device.kernel(nbody_kernels::program, "finish_step")),
+      keep_frame_(device.kernel(nbody_kernels::program, "keep_frame")) {
   for (Array<double>& planes : states_)
     planes = device.allocate<double>(size_t{kStatePlanes} * layout_.stride);
   const auto plane = [&](size_t index) {
@@ -96,6 +111,8 @@ double Simulation::time_at(u64 step) const {
 }
 
 void Simulation::advance_towards(u64 target) {
+  kept_frames_ = 0;
+  if (most_frames_ > 0) target = std::min(target, step_ + most_frames_);
   // Steps of no length give the first accelerations.
   while (evaluations_ < (gravity_->needs_estimate() ? 2 : 1)) take_steps(1, 0);
   for (u64 taken = 0; taken == 0;) {
@@ -119,6 +136,7 @@ u64 Simulation::take_steps(u64 count, double dt) {
   const auto settle_steps = [&] {
     const u64 taken = settle(clouds);
     (dt > 0 ? step_ : evaluations_) += taken;
+    if (dt > 0 && most_frames_ > 1) kept_frames_ = static_cast<u32>(taken);
     return taken;
   };
   try {
@@ -133,7 +151,7 @@ u64 Simulation::take_steps(u64 count, double dt) {
       forces = forces_at(cloud, step_ + stride * (k + 1));
       kick();
       clouds.push_back(cloud);
-      queue_step((current_ + k) % 2, dt, forces.moment());
+      device_.run_as_one([&] { queue_step(k, dt, forces.moment()); });
     }
   } catch (const Interrupted&) {
     settle_steps();
@@ -142,16 +160,21 @@ u64 Simulation::take_steps(u64 count, double dt) {
   return settle_steps();
 }
 
-void Simulation::queue_step(size_t from, double dt, const Moment& moment) {
+void Simulation::queue_step(u64 index, double dt, const Moment& moment) {
+  const size_t from = (current_ + index) % 2;
   const auto [count, padded, stride] = layout_;
   Array<double>& after = states_[1 - from];
   device_.run(move_bodies_, {padded, 100}, states_[from], after, stride, count,
               gravity_->order(states_[from], dt), dt, counters_);
-  gravity_->accelerate(after, counters_);
+  gravity_->accelerate(after, imbalance_, counters_);
   const u32 has_scripted = physics_.scripted_field ? 1 : 0;
   if (has_scripted != 0) evaluate_scripted_field(after);
-  device_.run(finish_step_, {count, 200}, after, stride, count, components_, tables_,
+  device_.run(finish_step_, {count, 200}, after, stride, count, imbalance_, components_, tables_,
               physics_.cloud.body, moment, scripted_, has_scripted, dt, counters_);
+  if (most_frames_ > 1) {
+    device_.run(keep_frame_, {padded, 20}, after, stride, frames_, most_frames_ * padded,
+                static_cast<u32>(index * padded));
+  }
 }
 
 void Simulation::evaluate_scripted_field(const Array<double>& state) {
@@ -185,7 +208,8 @@ SimulationState Simulation::state() {
   const size_t count = layout_.count;
   SimulationState state{step_, cloud_, evaluations_, std::vector<double>(kStatePlanes * count)};
   for (size_t i = 0; i < kStatePlanes; ++i) {
-    device_.read(planes(), std::span(state.planes).subspan(i * count, count), i * layout_.stride);
+    device_.read(states_[current_], std::span(state.planes).subspan(i * count, count),
+                 i * layout_.stride);
   }
   return state;
 }

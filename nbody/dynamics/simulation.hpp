@@ -30,6 +30,14 @@ struct SimulationState {
 SimulationState initial_state(const Bodies& bodies, Phase cloud);
 Bodies bodies_of(const SimulationState& state);  // in creation order
 
+// The bodies at successive steps, side by side in kFramePlanes planes; each takes Layout::padded.
+struct Frames {
+  const Array<double>& planes;
+  u32 stride;
+  u32 count;
+  u64 first_step;
+};
+
 class Simulation {
  public:
   // The physics must outlive the simulation.
@@ -41,19 +49,26 @@ class Simulation {
   // Interrupted, the simulation is at some whole step.
   void advance_towards(u64 target);
 
+  // From now on, advance_towards takes at most this many steps, and keeps a frame of each.
+  void keep_frames(u32 count);
+
+  // Those that the last advance_towards kept, or else the present step alone.
+  Frames frames() const;
+
   SimulationState state();
-  Bodies bodies();  // in creation order
+  // In creation order; of the present step, or of one of the frames.
+  Bodies bodies(std::optional<u64> step = {});
 
   // How often a step had to be taken again with more rounds, or room, for its tree.
   u64 stalls() const { return stalls_; }
 
-  const Array<double>& planes() const { return states_[current_]; }
   Layout layout() const { return layout_; }
 
  private:
   // Returns how many of the steps were taken.
   u64 take_steps(u64 count, double dt);
-  void queue_step(size_t from, double dt, const Moment& moment);
+  // Of the queue's steps, counted from 0.
+  void queue_step(u64 index, double dt, const Moment& moment);
   void evaluate_scripted_field(const Array<double>& state);
   u64 settle(std::span<const Phase> clouds);
   double time_at(u64 step) const;
@@ -68,10 +83,14 @@ class Simulation {
   u64 stalls_ = 0;
   std::array<Array<double>, 2> states_;
   size_t current_ = 0;
+  u32 most_frames_ = 0;
+  u32 kept_frames_ = 0;
+  Array<double> frames_;
   Array<u32> counters_;
+  Array<Vector> imbalance_;
   Array<Component> components_;
   Array<double> tables_, scripted_;
-  Kernel move_bodies_, finish_step_;
+  Kernel move_bodies_, finish_step_, keep_frame_;
   std::unique_ptr<Gravity> gravity_;
 };
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/types.h"
+#include "kernels/nbody/types.h"
 
 namespace starwake::nbody {
 
@@ -35,10 +35,6 @@ struct Row {
   double beta = 0;
   Measurement fraction;
   std::array<Measurement, kStatistics> statistics;
-};
-
-struct LambdaRange {
-  double from, to;
 };
 
 struct AngularMomentum {

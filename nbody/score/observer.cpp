@@ -1,7 +1,6 @@
 #include "nbody/score/observer.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "common/error.hpp"
 
@@ -40,87 +39,122 @@ VisibleBodies visible_bodies(const Bodies& bodies) {
   return visible;
 }
 
+u32 frames_at_once(const Device& device, Layout layout, const Grid& grid) {
+  if (device.is_cpu()) return 1;
+  // A frame takes about 100 bytes a body, so this is under a hundredth of the memory.
+  const u64 by_memory = std::min<u64>(device.info().memory >> 14, 8 << 20) / layout.padded;
+  const u64 by_rows = (u64{1} << 16) / grid.lambda.bins / grid.beta.bins;
+  return static_cast<u32>(std::clamp<u64>(std::min(by_memory, by_rows), 1, 64));
+}
+
+static Binning binning_for(Layout layout, size_t rows, size_t visible, u32 frames) {
+  Binning binning{};
+  binning.bodies = layout.count;
+  binning.frame_bodies = layout.padded;
+  binning.buckets = static_cast<u32>(rows + 1);
+  // One item goes through a tile and another through the tiles, and the tallies should take no
+  // more memory than the bodies' buckets.
+  const auto root = static_cast<u32>(std::sqrt(layout.count));
+  binning.tile_bodies = std::clamp(std::max(root, binning.buckets), 16U, 1U << 15);
+  binning.tiles = (layout.count + binning.tile_bodies - 1) / binning.tile_bodies;
+  binning.frame_members = plane_stride(visible);
+  binning.member_stride = frames * binning.frame_members;
+  return binning;
+}
+
 Observer::Observer(Device& device, Layout layout, const ObservingSettings& settings,
-                   const Grid& grid, VisibleBodies visible,
-                   std::optional<std::vector<LambdaRange>> momentum_ranges)
+                   const Grid& grid, VisibleBodies visible, Extras extras, u32 most_frames)
     : device_(device),
-      layout_(layout),
-      settings_(settings),
       view_(viewpoint_of(settings, grid)),
+      momentum_clip_(settings.momentum),
+      extras_(std::move(extras)),
       empty_(empty_histogram(grid)),
-      momentum_ranges_(std::move(momentum_ranges)),
-      observe_(device.kernel(nbody_kernels::program, "observe")),
-      observed_(device.allocate<double>(size_t{momentum_ranges_ ? kObservedPlanes : kLambda} *
-                                        layout.stride)) {
+      binning_(binning_for(layout, empty_.rows.size(), visible.count, most_frames)),
+      bucket_of_(device.allocate<u32>(size_t{most_frames} * layout.padded)),
+      tallies_(device.allocate<u32>(size_t{most_frames} * binning_.tiles * binning_.buckets)),
+      members_(device.allocate<u32>(binning_.member_stride)),
+      buckets_(device.allocate<BodyRange>(size_t{most_frames} * binning_.buckets)),
+      observed_(device.allocate<double>(size_t{kObservedPlanes} * binning_.member_stride)),
+      clipped_(device.allocate<Clipped>(empty_.rows.size() * most_frames * kObservedPlanes)),
+      momenta_(device.allocate<ClippedMomentum>(most_frames)) {
   empty_.body_mass = visible.mass;
   empty_.simulated = static_cast<double>(visible.count);
+  device.assign(clips_, std::array{settings.beta, settings.velocity, settings.distance,
+                                   settings.proper_motion, settings.proper_motion});
+  if (extras_.momentum_ranges) device.assign(ranges_, *extras_.momentum_ranges);
 }
 
-Histogram Observer::observe(const Simulation& simulation, bool has_means) {
-  const auto plane_count = static_cast<u32>(observed_.size() / layout_.stride);
-  device_.run(observe_, {layout_.count, 200}, simulation.planes(), layout_.stride, view_,
-              plane_count, observed_);
-  if (!device_.is_cpu()) {
-    fetched_.resize(observed_.size());
-    device_.read(observed_, std::span(fetched_));
-  }
-  const double* planes = device_.is_cpu() ? observed_.host_data() : fetched_.data();
-  Histogram histogram = empty_;
-  fill_rows(histogram, planes, has_means);
-  if (momentum_ranges_) histogram.momentum = measure_momentum(planes);
-  return histogram;
+std::vector<Histogram> Observer::observe(const Frames& frames) {
+  std::vector<Histogram> histograms(frames.count, empty_);
+  sort_by_row(frames);
+  fill_rows(frames, histograms);
+  if (extras_.momentum_ranges) fill_momenta(frames, histograms);
+  return histograms;
 }
 
-void Observer::fill_rows(Histogram& histogram, const double* planes, bool has_means) {
-  // A counting sort by row. Bodies outside the grid have rows -2 and -1.
-  const double* row_of = planes + size_t{kRow} * layout_.stride;
-  std::vector<u32> ends(histogram.rows.size() + 3);
-  for (u32 i = 0; i < layout_.count; ++i) ++ends.at(static_cast<int>(row_of[i]) + 3);
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  by_row_.resize(layout_.count);
-  for (u32 i = 0; i < layout_.count; ++i) by_row_[ends[static_cast<int>(row_of[i]) + 2]++] = i;
-  histogram.count = layout_.count - ends[1];
-
-  std::vector<double> values;
-#pragma omp parallel for num_threads(device_.host_threads()) schedule(dynamic) private(values)
-  for (size_t k = 0; k < histogram.rows.size(); ++k) {
-    const std::span members(by_row_.data() + ends[k + 1], by_row_.data() + ends[k + 2]);
-    const auto measure = [&](Observed plane, const Clip& clip) {
-      values.resize(members.size());
-      for (size_t i = 0; i < members.size(); ++i)
-        values[i] = planes[size_t{plane} * layout_.stride + members[i]];
-      return clipped_statistics(values, clip);
-    };
-    const auto count = static_cast<double>(members.size());
-    Row& row = histogram.rows[k];
-    row.fraction = {count > 0 ? count / histogram.count : 0,
-                    count_error(count, histogram.count, histogram.simulated.value_or(0))};
-    auto& s = row.statistics;
-    std::tie(s[kMeanBeta], s[kBetaDispersion]) = measure(kBeta, settings_.beta);
-    std::tie(s[kMeanVelocity], s[kVelocityDispersion]) =
-        measure(kRadialVelocity, settings_.velocity);
-    if (!has_means) continue;
-    s[kMeanDistance] = measure(kSunDistance, settings_.distance).first;
-    s[kMeanPmDec] = measure(kProperMotionDec, settings_.proper_motion).first;
-    s[kMeanPmRa] = measure(kProperMotionRa, settings_.proper_motion).first;
-  }
+void Observer::sort_by_row(const Frames& frames) {
+  const size_t count = frames.count;
+  const Work tiles = {count * binning_.tiles, 20.0 * binning_.tile_bodies};
+  device_.run(find_buckets_, {count * binning_.frame_bodies, 150}, frames.planes, frames.stride,
+              view_, bucket_of_);
+  device_.run(tally_tiles_, tiles, binning_, bucket_of_, tallies_);
+  device_.run(accumulate_tallies_, {count * binning_.buckets, 20.0 * binning_.tiles}, binning_,
+              tallies_, buckets_);
+  device_.run(place_buckets_, {count, 20.0 * binning_.buckets}, binning_, buckets_);
+  device_.run(list_members_, tiles, binning_, bucket_of_, buckets_, tallies_, members_);
 }
 
-std::optional<AngularMomentum> Observer::measure_momentum(const double* planes) const {
-  const auto at = [&](size_t plane, u32 i) { return planes[plane * layout_.stride + i]; };
-  const std::vector<LambdaRange> ranges = momentum_ranges_.value_or(std::vector<LambdaRange>());
-  std::vector<Vector> momenta;
-  for (u32 i = 0; i < layout_.count; ++i) {
-    if (at(kRow, i) < (ranges.empty() ? 0 : -1)) continue;
-    const auto holds = [&](LambdaRange range) {
-      return at(kLambda, i) >= range.from && at(kLambda, i) < range.to;
-    };
-    if (ranges.empty() || std::ranges::any_of(ranges, holds)) {
-      momenta.push_back(
-          {at(kAngularMomentum, i), at(kAngularMomentum + 1, i), at(kAngularMomentum + 2, i)});
+void Observer::fill_rows(const Frames& frames, std::span<Histogram> histograms) {
+  const size_t count = frames.count;
+  const size_t rows = empty_.rows.size();
+  const u32 planes = extras_.means ? kObservedPlanes : kSunDistance;
+  device_.run(observe_members_, {count * binning_.frame_members, 200}, frames.planes, frames.stride,
+              view_, binning_, members_, observed_);
+  const double flops_per_row = 500 + 30.0 * binning_.frame_members / binning_.buckets;
+  device_.run(clip_rows_, {count * rows * planes, flops_per_row}, binning_, buckets_, observed_,
+              planes, clips_, clipped_);
+  const std::vector<Clipped> clipped = device_.read(clipped_, count * rows * planes);
+  const std::vector<BodyRange> buckets = device_.read(buckets_, count * binning_.buckets);
+
+  constexpr Statistic kMeans[kObservedPlanes] = {kMeanBeta, kMeanVelocity, kMeanDistance,
+                                                 kMeanPmDec, kMeanPmRa};
+  constexpr Statistic kDispersions[] = {kBetaDispersion, kVelocityDispersion};
+  for (size_t frame = 0; frame < count; ++frame) {
+    Histogram& histogram = histograms[frame];
+    const BodyRange* own = &buckets[frame * binning_.buckets];
+    histogram.count = own[rows].first - own[0].first;
+    for (size_t k = 0; k < rows; ++k) {
+      Row& row = histogram.rows[k];
+      const double members = own[k].count;
+      row.fraction = {members > 0 ? members / histogram.count : 0,
+                      count_error(members, histogram.count, histogram.simulated.value_or(0))};
+      for (size_t plane = 0; plane < planes; ++plane) {
+        const Clipped& found = clipped[(frame * rows + k) * planes + plane];
+        row.statistics[kMeans[plane]] = {found.mean, found.mean_error};
+        if (plane < std::size(kDispersions))
+          row.statistics[kDispersions[plane]] = {found.dispersion, found.dispersion_error};
+      }
     }
   }
-  return clipped_momentum(std::move(momenta), settings_.momentum);
+}
+
+void Observer::fill_momenta(const Frames& frames, std::span<Histogram> histograms) {
+  const size_t count = frames.count;
+  const auto range_count = static_cast<u32>(ranges_.size());
+  device_.run(observe_momenta_, {count * binning_.frame_members, 150.0 + range_count},
+              frames.planes, frames.stride, view_, binning_, members_, ranges_, range_count,
+              observed_);
+  // A range may reach beyond the grid.
+  const u32 bucket_count = binning_.buckets - (range_count == 0 ? 1 : 0);
+  device_.run(clip_momenta_, {count, 100.0 * binning_.frame_members}, binning_, buckets_,
+              bucket_count, observed_, momentum_clip_, momenta_);
+  const std::vector<ClippedMomentum> momenta = device_.read(momenta_, count);
+  for (size_t frame = 0; frame < count; ++frame) {
+    const auto& [bodies, mean, error] = momenta[frame];
+    histograms[frame].momentum.reset();
+    if (bodies >= 2)
+      histograms[frame].momentum = {{mean[0], mean[1], mean[2]}, {error[0], error[1], error[2]}};
+  }
 }
 
 }  // namespace starwake::nbody

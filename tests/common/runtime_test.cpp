@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "common/random.hpp"
+#include "common/runtime/program_cache.hpp"
 #include "common/runtime/sort.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/files.hpp"
@@ -65,6 +66,68 @@ TEST(Device, ResultsDependNeitherOnTheBackendNorOnTheChunks) {
       EXPECT_TRUE(device.is_cpu() || (chunks > 1) == (frequency > 1)) << chunks;
     }
   }
+}
+
+TEST(Device, AQueueOfShortLaunchesStillLetsTheHostPause) {
+  struct : Host {
+    void yield() override { ++yields; }
+    int yields = 0;
+  } host;
+  for (const BackendKind backend : {BackendKind::kCpu, BackendKind::kOpenCl}) {
+    ComputeOptions options;
+    options.backend = backend;
+    options.target_frequency = 1e-3;
+    Device device(choose_device(options, 0), options, host);
+    Kernel kernel = device.kernel(runtime_kernels::program, "known_answers");
+    const Array<u64> answers = device.allocate<u64>(1);
+    for (int launch = 0; launch < 2000; ++launch) {
+      if (launch == 2) host.yields = 0;  // the first two are timed
+      device.run(kernel, {1, 200}, answers);
+    }
+    EXPECT_GE(host.yields, 2);
+  }
+}
+
+TEST(Device, EveryWayToWaitGivesTheResult) {
+  std::vector<u64> first;
+  for (const int mode : {-2, -1, 0, 2}) {
+    ComputeOptions options;
+    options.backend = BackendKind::kOpenCl;
+    options.polling_mode = mode;
+    options.wait_factor = mode == 0 ? 0 : 2;
+    Device device = open_device(options);
+    Kernel kernel = device.kernel(runtime_kernels::program, "known_answers");
+    const Array<u64> answers = device.allocate<u64>(50'000);
+    device.run(kernel, {answers.size(), 2000}, answers);
+    if (first.empty()) first = device.read(answers, answers.size());
+    EXPECT_TRUE(device.read(answers, answers.size()) == first) << mode;
+  }
+}
+
+TEST(ProgramCache, IsKeyedByEverythingAndHarmlessWhenDamaged) {
+  const Scratch scratch;
+  DeviceInfo device;
+  const auto cached = [&](const char* source = "source", const char* options = "options") {
+    return CachedProgram(scratch / "", device, source, options);
+  };
+  cached().store("binary");
+  EXPECT_EQ(cached().load(), "binary");
+  EXPECT_FALSE(cached("other").load() || cached("source", "other").load());
+  for (std::string* part : {&device.name, &device.driver}) {
+    *part = "other";
+    EXPECT_FALSE(cached().load());
+    part->clear();
+  }
+  const std::string name = scratch.names().at(0);
+  const std::string stored = scratch.read(name);
+  for (const std::string& damaged :
+       {std::string(), stored.substr(0, 35), replaced(stored, "binary", "binarx")}) {
+    scratch.write(name, damaged);
+    EXPECT_FALSE(cached().load());
+  }
+  const CachedProgram unwritable("/dev/null/cache", device, "source", "options");
+  unwritable.store("binary");
+  EXPECT_FALSE(unwritable.load());
 }
 
 TEST(Sorter, SortsAnyCountWithTiesByIndex) {

@@ -30,20 +30,26 @@ TEST(Oclgrind, FindsNoFaultInSeparation) {
 
 TEST(Oclgrind, FindsNoFaultInNbody) {
   const Scratch scratch;
-  const std::string script = read_text(kExamples / "nbody/stream.lua", 1 << 20);
-  const std::string command =
-      "starwake-nbody -f s.lua -h " + (kExamples / "nbody/data.hist").string();
-  const std::string with_three = replaced(
-      replaced(replaced(script, "1.93", "1.96"), "\"PM\"", "\"PM\", \"Momentum\""),
-      "calculateEps2(count, radius, halo.radius, mass, halo.mass, 0)", "{ 1e-4, 1e-3, 1e-2 }");
+  const std::string script = replaced(read_text(kExamples / "nbody/stream.lua", 1 << 20),
+                                      "lambdaBins = 20", "lambdaBins = 2");
+  scratch.write("data.hist",
+                "n = 9\nmassPerParticle = 1\nL = {1, 2, 3}\nLErr = {4, 5, 6}\n"
+                "1 -15 0 0.5 0.1 1 1 1 1 1 1 1 1 1 1\n1 15 0 0.5 0.1 1 1 1 1 1 1 1 1 1 1\n");
+  const std::string command = "starwake-nbody -f s.lua -h data.hist";
+  const std::string with_three =
+      replaced(replaced(replaced(script, "1.93", "1.96"), "\"PM\"", "\"PM\", \"Momentum\""),
+               "calculateEps2(count, radius, halo.radius, mass, halo.mass, 0)",
+               "{ 1e-4, 1e-3, 1e-2 }, useMomentum = true");
   const std::string other_fields =
-      replaced(replaced(script, "miyamotoNagai", "doubleExponential"), "\"TreeCode\"", "\"Exact\"");
-  for (const auto& [text, bodies] : {std::pair(script, "290"),
-                                     {with_three, "260"},
-                                     {replaced(script, "theta = 1,", "theta = 0.4,"), "257"},
-                                     {other_fields, "40"}}) {
+      replaced(replaced(script, "miyamotoNagai", "doubleExponential"), "\"TreeCode\"",
+               "\"Exact\", useBestLike = true, BestLikeStart = 0");
+  for (const auto& [text, arguments] :
+       {std::pair(script, "0.0005 0.3 12 290"),
+        {with_three, "0.0005 0.3 12 260"},
+        {replaced(script, "theta = 1,", "theta = 0.4,"), "0.0005 0.3 12 257"},
+        {other_fields, "0.0035 0.3 12 40"}}) {
     scratch.write("s.lua", text);
-    expect_clean_and_equal(scratch, command, std::string("0.0005 0.3 12 ") + bodies);
+    expect_clean_and_equal(scratch, command, arguments);
   }
 }
 

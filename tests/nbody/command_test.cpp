@@ -154,7 +154,7 @@ TEST_F(NbodyCommand, GivesTheSameBitsWithEveryCLibraryPath) {
     const Finished finished =
         scratch.run(std::string(way) + " -f s.lua -h data.hist -b -o bodies.out 2 0.3 12 300");
     EXPECT_EQ(Digest().add(tags_of(finished)).add(scratch.read("bodies.out")).hex(),
-              "b203bf467c090d4f475dd195ac9c059d")
+              "b3bb1b65a2030a1f1e5386c21c607d41")
         << way;
   }
 }

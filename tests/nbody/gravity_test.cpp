@@ -50,6 +50,21 @@ TEST(Gravity, IsAtLeastAsAccurateAsTheWalkThatTheSettingsName) {
   }
 }
 
+TEST(Gravity, TheForcesCancel) {
+  Device device = test_device();
+  for (const char* system : {"dwarf", "stream"}) {
+    const Bodies bodies = sample_system(system, 3001, 1);
+    const std::vector<Vector> found = self_gravity(device, tree_code(1e-4), bodies);
+    Vector sum{};
+    double sizes = 0;
+    for (size_t i = 0; i < bodies.size(); ++i) {
+      sum += bodies[i].mass * found[i];
+      sizes += bodies[i].mass * length(found[i]);
+    }
+    EXPECT_LT(length(sum), 1e-14 * sizes) << system;
+  }
+}
+
 TEST(Gravity, ASmallerAngleGivesSmallerErrorsDownToTheDirectSum) {
   Device device = test_device();
   const Bodies bodies = sample_system("dwarf", 6000, 12);

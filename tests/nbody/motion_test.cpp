@@ -207,7 +207,7 @@ TEST(Motion, GivesTheSameBitsEverywhereAfterThousandsOfChaoticSteps) {
     advance(simulation, 2000);
     const std::vector<double> planes = simulation.state().planes;
     EXPECT_EQ(Digest().add_values(planes.data(), planes.size()).hex(),
-              "2bcbfc86c3be1b75d8702f4dd1fd6fef")
+              "02ddf60b9b360eb52536cbc782c87c64")
         << device.info().description();
   }
 }
@@ -235,7 +235,7 @@ TEST(Motion, EveryFieldAndEveryKindOfForceGivesTheSameBitsEverywhere) {
       const std::vector<double> planes = simulation.state().planes;
       digest.add_values(planes.data(), planes.size());
     }
-    EXPECT_EQ(digest.hex(), "8f5b70b46607edc6cd997648a0c9b008") << device.info().description();
+    EXPECT_EQ(digest.hex(), "2e07822632afb821e6a53b7b9e59b664") << device.info().description();
   }
 }
 

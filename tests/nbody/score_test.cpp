@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "common/random.hpp"
-#include "nbody/score/clipping.hpp"
 #include "nbody/score/histogram_file.hpp"
 #include "nbody/score/likelihood.hpp"
 #include "nbody/score/transport.hpp"
@@ -40,18 +39,6 @@ TEST(Transport, EqualsTheBestPairingOfGrains) {
     } while (std::ranges::next_permutation(to).found);
     ASSERT_NEAR(transport_distance(piles), best, 1e-10) << trial;
   }
-}
-
-TEST(Clipping, DropsOutliersAndMeasuresOnlyFullBins) {
-  std::vector<double> values(20, 99);
-  values.resize(40, 101);
-  values.push_back(500);
-  const auto [mean, dispersion] = clipped_statistics(values, {2.5, 1.111, 6});
-  EXPECT_NEAR(mean.value, 100, 1e-12);
-  EXPECT_NEAR(dispersion.value, std::sqrt(1.111 * 40 / 39), 1e-12);
-  EXPECT_NEAR(mean.error, dispersion.value / std::sqrt(40), 1e-12);
-  values.resize(10);
-  EXPECT_EQ(clipped_statistics(values, {}).first.error, -1);
 }
 
 const std::string kKeys = "n = 100\nmassPerParticle = 0.5\ntotalSimulated = 200\n";
