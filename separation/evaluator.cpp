@@ -56,6 +56,36 @@ double canonical(double value) { return std::isnan(value) ? NAN : value; }
 
 }  // namespace
 
+Digest digest_of(const Model& model, const Stars& stars, Method method) {
+  const Model& m = model;
+  std::vector<double> settings = {1.0 * m.stripe,
+                                  1.0 * m.convolution_nodes,
+                                  m.modfit ? 1.0 : 0.0,
+                                  m.power_law ? 1.0 : 0.0,
+                                  method == Method::kFast ? 1.0 : 0.0,
+                                  m.sun_distance,
+                                  m.halo_radius,
+                                  m.inner_power,
+                                  m.outer_power,
+                                  m.a,
+                                  m.b,
+                                  m.c};
+  for (const Box& box : m.boxes) {
+    for (const Axis& axis : {box.magnitude, box.mu, box.nu}) {
+      settings.insert(settings.end(), {axis.min, axis.max, 1.0 * axis.steps});
+    }
+  }
+  Digest digest;
+  const auto add = [&](const std::vector<double>& values) {
+    digest.add_values(values.data(), values.size());
+  };
+  add(settings);
+  add(stars.l);
+  add(stars.b);
+  add(stars.r);
+  return digest;
+}
+
 std::vector<double> component_weights(const Parameters& unit) {
   std::vector<double> weights = {1};
   for (const Stream& stream : unit.streams) weights.push_back(portable::exp(stream.epsilon));

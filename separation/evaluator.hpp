@@ -1,6 +1,7 @@
 // Scores parameters against a stripe's stars. All that does not depend on them is prepared once.
 #pragma once
 
+#include "common/io/file.hpp"
 #include "separation/integrator.hpp"
 #include "separation/star_rules.hpp"
 
@@ -55,6 +56,9 @@ class Evaluator {
   Array<StarPlan> plans_;
   Array<double> stars_, farthest_, convolved_, factors_, sums_;
 };
+
+// Of all that a result depends on, beside the parameters.
+Digest digest_of(const Model& model, const Stars& stars, Method method);
 
 // exp(epsilon) of each component, the background first.
 std::vector<double> component_weights(const Parameters& unit);

@@ -77,6 +77,18 @@ enum StarPlane {
 // The stars that one item of sum_log_likelihoods adds up.
 enum { kStarsPerSum = 128 };
 
+// The sizes of a binned stripe; see binned.h.
+typedef struct {
+  double spacing;  // of the distance nodes, in the natural logarithm
+  u32 stride;      // the lines of sight, in whole packs
+  u32 nodes;
+  u32 bins;  // in magnitude
+  u32 unused;
+} BinnedLayout;
+
+// Mu, distance, theta, phi and sigma.
+enum { kTubeShapeParameters = 5 };
+
 END_SHARED_TYPES
 
 #endif

@@ -1,0 +1,120 @@
+#include "tools/fit/estimator.hpp"
+
+#include <algorithm>
+
+#include "tools/fit/region.hpp"
+#include "tools/fit/workers.hpp"
+
+namespace starwake::fit {
+namespace {
+
+// In units of the samples' mean squared distance. The widest kernel is almost linear.
+constexpr double kReaches[] = {1, 4, 32};
+constexpr double kRidges[] = {1e-4, 1e-3, 4e-3, 0.016, 0.06, 0.25};
+
+double squared_distance(const Point& a, const Point& b) {
+  const Point offset = difference(a, b);
+  return inner(offset, offset);
+}
+
+double kernel(double squared_distance, double reach) {
+  return 1 + portable::exp(-squared_distance / reach);
+}
+
+}  // namespace
+
+Estimator::Estimator(const Rows& summaries, const Rows& places, size_t threads)
+    : mean_place_(mean_of(places)) {
+  choose_features(summaries, places);
+  for (const Point& sample : summaries) samples_.push_back(features_of(sample));
+  const size_t count = samples_.size();
+  Rows distances = zeros(count, count);
+  double typical = 1e-9;
+  for (size_t i = 0; i < count; ++i) {
+    for (size_t j = 0; j < i; ++j) {
+      distances[i][j] = squared_distance(samples_[i], samples_[j]);
+      typical += 2 * distances[i][j] / static_cast<double>(count * count);
+    }
+  }
+  std::vector<Regression> all(std::size(kReaches) * std::size(kRidges));
+  in_parallel(all.size(), threads, [&](size_t i, size_t) {
+    const double reach = kReaches[i / std::size(kRidges)];
+    all[i] = regress(distances, places, reach * typical, kRidges[i % std::size(kRidges)] / reach);
+  });
+  chosen_ = std::ranges::min(all, {}, &Regression::log_volume);
+}
+
+// Those that most samples have, each weighted by how little of it the places leave unexplained.
+void Estimator::choose_features(const Rows& summaries, const Rows& places) {
+  for (size_t index = 0; index < summaries.front().size(); ++index) {
+    std::vector<double> known;
+    for (const Point& sample : summaries) {
+      if (!std::isnan(sample[index])) known.push_back(sample[index]);
+    }
+    if (2 * known.size() < summaries.size()) continue;
+    const double spread = (quantile(known, 0.9) - quantile(known, 0.1)) / 2.5;
+    if (spread > 0) features_.push_back({index, quantile(known, 0.5), spread, 1});
+  }
+  Rows terms;
+  Rows outputs;
+  for (size_t k = 0; k < places.size(); ++k) {
+    terms.push_back(difference(places[k], mean_place_));
+    terms.back().push_back(1);
+    outputs.push_back(features_of(summaries[k]));
+  }
+  const Rows slopes = least_squares(terms, outputs);
+  const double freedom = static_cast<double>(terms.size()) - static_cast<double>(terms[0].size());
+  for (size_t f = 0; f < features_.size() && freedom > 0; ++f) {
+    double variance = 1e-4;
+    for (size_t k = 0; k < terms.size(); ++k)
+      variance += square(outputs[k][f] - inner(slopes[f], terms[k])) / freedom;
+    features_[f].weight = 1 / std::sqrt(variance);
+  }
+}
+
+// Far values are drawn in, so that one wild bin decides nothing.
+Point Estimator::features_of(const Point& summaries) const {
+  constexpr double kFarthest = 4;
+  Point values;
+  for (const auto& [index, middle, spread, weight] : features_) {
+    const double x = std::isnan(summaries[index]) ? 0 : (summaries[index] - middle) / spread;
+    values.push_back(weight * kFarthest * portable::tanh(x / kFarthest));
+  }
+  return values;
+}
+
+Estimator::Regression Estimator::regress(const Rows& squared_distances, const Rows& places,
+                                         double reach, double ridge) const {
+  const size_t count = places.size();
+  Rows gram = zeros(count, count);
+  for (size_t i = 0; i < count; ++i) {
+    for (size_t j = 0; j <= i; ++j) gram[i][j] = kernel(squared_distances[i][j], reach);
+    gram[i][i] += ridge;
+  }
+  const Cholesky factor = Cholesky::of(std::move(gram)).value();
+  const Point diagonal = factor.inverse_diagonal();
+  Regression regression{reach, zeros(mean_place_.size(), count), {}};
+  Rows errors = zeros(count, mean_place_.size());
+  for (size_t c = 0; c < mean_place_.size(); ++c) {
+    Point& weights = regression.weights[c];
+    for (size_t i = 0; i < count; ++i) weights[i] = places[i][c] - mean_place_[c];
+    weights = factor.solve(weights);
+    for (size_t i = 0; i < count; ++i) errors[i][c] = weights[i] / diagonal[i];
+  }
+  regression.covariance = second_moments(errors);
+  regression.log_volume = Region(mean_place_, regression.covariance, 1).shape().log_determinant();
+  return regression;
+}
+
+Point Estimator::place_of(const Point& summaries) const {
+  const Point features = features_of(summaries);
+  Point likeness;
+  for (const Point& sample : samples_)
+    likeness.push_back(kernel(squared_distance(sample, features), chosen_.reach));
+  Point place = mean_place_;
+  for (size_t c = 0; c < place.size(); ++c)
+    place[c] = std::clamp(place[c] + inner(chosen_.weights[c], likeness), 0.0, 1.0);
+  return place;
+}
+
+}  // namespace starwake::fit

@@ -1,0 +1,91 @@
+#include "tools/fit/journal.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <charconv>
+#include <cstring>
+
+#include "common/error.hpp"
+
+namespace starwake::fit {
+namespace {
+
+constexpr std::string_view kFormat = "starwake-fit-state ";
+constexpr int kFormatVersion = 1;
+constexpr size_t kCheckDigits = 8;
+
+std::string check_of(std::string_view text) {
+  return Digest().add(text).hex().substr(0, kCheckDigits);
+}
+
+// Reads up to the first word that is no number.
+std::vector<double> take_numbers(std::string_view& text) {
+  std::vector<double> numbers;
+  for (double value = 0; text.starts_with(' '); numbers.push_back(value)) {
+    const auto [end, error] = std::from_chars(text.data() + 1, text.data() + text.size(), value);
+    if (error != std::errc()) break;
+    text.remove_prefix(end - text.data());
+  }
+  return numbers;
+}
+
+}  // namespace
+
+Journal::Journal(Path path, const std::string& inputs_digest, bool starts_afresh)
+    : path_(std::move(path)) {
+  const std::string version = fmt::format("{}{} ", kFormat, kFormatVersion);
+  std::ifstream old(path_, std::ios::binary);
+  std::string line;
+  const bool has_lines = std::filesystem::is_regular_file(path_) && std::getline(old, line);
+  if (has_lines) {
+    const char* fault = !line.starts_with(kFormat)   ? "is not the state of a fit"
+                        : !line.starts_with(version) ? "is of a later Starwake"
+                        : line != version + inputs_digest && !starts_afresh
+                            ? "is the state of a fit to other inputs"
+                            : nullptr;
+    if (fault != nullptr)
+      throw Error("{}: this file {}; name another with --checkpoint", path_.string(), fault);
+  }
+  const bool resumes = has_lines && !starts_afresh;
+  while (resumes && std::getline(old, line)) restore(line);
+  restored_ = answers_.size();
+  if (!resumes) write_file(path_, version + inputs_digest + "\n");
+  file_.open(path_, std::ios::binary | std::ios::app);
+  // The line end parts the next answer from one that a crash cut short.
+  append(resumes ? "\n" : "");
+}
+
+// A damaged line is passed over, so that its answer is computed again.
+void Journal::restore(std::string_view line) {
+  if (line.size() <= kCheckDigits) return;
+  std::string_view rest = line.substr(0, line.size() - kCheckDigits - 1);
+  if (!line.ends_with(check_of(rest))) return;
+  const std::string kind(rest.substr(0, rest.find(' ')));
+  rest.remove_prefix(kind.size());
+  const Point question = take_numbers(rest);
+  if (!rest.starts_with(" =")) return;
+  rest.remove_prefix(2);
+  answers_[{kind, question}] = take_numbers(rest);
+}
+
+std::optional<Answer> Journal::find(const std::string& kind, const Point& question) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = answers_.find({kind, question});
+  return found == answers_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Journal::add(const std::string& kind, const Point& question, const Answer& answer) {
+  const std::string text =
+      fmt::format("{} {} = {}", kind, fmt::join(question, " "), fmt::join(answer, " "));
+  const std::scoped_lock lock(mutex_);
+  answers_[{kind, question}] = answer;
+  append(text + " " + check_of(text) + "\n");
+}
+
+void Journal::append(const std::string& text) {
+  if (!(file_ << text << std::flush))
+    throw Error("{}: it cannot be written: {}", path_.string(), std::strerror(errno));
+}
+
+}  // namespace starwake::fit

@@ -1,0 +1,46 @@
+// What the commands need to know of an app.
+#pragma once
+
+#include "common/runtime/backend.hpp"
+#include "tools/fit/algebra.hpp"
+#include "tools/fit/ledger.hpp"
+#include "tools/fit/options.hpp"
+
+namespace starwake::fit {
+
+// A quantity that follows from the parameters. The error is NaN if there is none.
+struct Derived {
+  const char* key;
+  const char* label;
+  double value, error;
+};
+
+// What a fit learns beside the ledger's best evaluation.
+struct Findings {
+  bool finished = false;
+  Rows covariance;  // empty if there is none; NaN for a parameter without an error
+  std::vector<size_t> at_bound;
+  Rows refits;  // the best parameters plus the error of each refit
+  std::vector<Derived> dwarf;
+};
+
+class Problem {
+ public:
+  virtual ~Problem() = default;
+
+  // The bounds and the values that the files and the options give.
+  virtual const Space& space() const = 0;
+  virtual const Point& values() const = 0;
+  // Of all that an evaluation depends on, beside its trial.
+  virtual const std::string& digest() const = 0;
+  virtual DeviceInfo device() const = 0;
+
+  virtual void evaluate(std::span<const Trial> trials, const Deliver& deliver) = 0;
+  // Why the evaluation failed; empty if it did not.
+  virtual std::string failure(const Evaluation& evaluation) = 0;
+
+  // Leaves a best evaluation in the ledger, even if its limit comes first.
+  virtual Findings fit(Ledger& ledger) = 0;
+};
+
+}  // namespace starwake::fit

@@ -1,0 +1,225 @@
+#include "tools/fit/stream.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nbody/run.hpp"
+#include "nbody/score/histogram_file.hpp"
+#include "tools/fit/dwarf.hpp"
+
+namespace starwake::fit {
+namespace {
+
+using nbody::Coarseness;
+
+// One simulation leaves most of a GPU idle.
+constexpr size_t kSimulationsPerGpu = 12;
+constexpr size_t kScatterRuns = 8;
+
+// The numbers of an answer, after the likelihood.
+template <class Run, class Visit>
+void visit_numbers(Run& run, const Visit& visit) {
+  for (auto& term : run.score.terms) visit(term);
+  auto& model = run.model;
+  for (auto* value : {&model.count, &model.body_mass, &*model.simulated}) visit(*value);
+  for (auto& row : model.rows) {
+    visit(row.fraction.value);
+    visit(row.fraction.error);
+    for (auto& statistic : row.statistics) {
+      visit(statistic.value);
+      visit(statistic.error);
+    }
+  }
+  if (!model.momentum) return;
+  auto& mean = model.momentum->mean;
+  for (auto* value : {&mean.x, &mean.y, &mean.z}) visit(*value);
+}
+
+// With true errors, a score of S scatters by less than about the root of 2 S.
+bool is_mostly_noise(const std::vector<const Evaluation*>& runs, Host& host) {
+  Rows scores;
+  for (const Evaluation* run : runs) scores.push_back({-run->likelihood()});
+  const Point mean = mean_of(scores);
+  for (Point& score : scores) score = difference(score, mean);
+  const double scatter = std::sqrt(second_moments(scores)[0][0]);
+  if (scatter <= 1 + 2 * std::sqrt(std::fabs(mean[0]))) return false;
+  host.note(fmt::format(
+      "other random numbers alone move the likelihood by {:.3g}, so climbing it would fit noise; "
+      "--polish climbs it anyway",
+      scatter));
+  return true;
+}
+
+}  // namespace
+
+Answer Simulated::answer() const {
+  Answer numbers = {-score.clamped()};
+  visit_numbers(*this, [&](double value) { numbers.push_back(std::isnan(value) ? NAN : value); });
+  return numbers;
+}
+
+std::optional<Simulated> Simulated::from(const Answer& answer, const nbody::Grid& grid) {
+  Simulated run{{-answer.front(), {}}, empty_histogram(grid)};
+  run.model.simulated = 0;
+  run.model.momentum.reset();
+  const size_t size = run.answer().size();
+  if (answer.size() == size + 3) {
+    run.model.momentum.emplace();
+  } else if (answer.size() != size) {
+    return std::nullopt;
+  }
+  size_t next = 1;
+  visit_numbers(run, [&](double& value) { value = answer[next++]; });
+  return run;
+}
+
+Words arguments_of(const Point& values) {
+  Words words;
+  for (const double value : values) words.push_back(fmt::format("{}", value));
+  return words;
+}
+
+Stream::Stream(const Options& options, Host& host)
+    : options_(options),
+      host_(host),
+      quiet_(host),
+      source_(read_text(options.script_file, nbody::kScriptSizeLimit)),
+      space_(options.bounds) {
+  const std::string text = read_text(options.data_file, nbody::kHistogramSizeLimit);
+  data_ = nbody::parse_histogram(options.data_file, text, host);
+  for (size_t i = 0; i < space_.size(); ++i) {
+    if (space_[i].name.empty()) space_[i].name = fmt::format("arg{}", i + 1);
+  }
+  const Cube cube(space_);
+  const Point middle = cube.values_at(Point(cube.size(), 0.5));
+  values_ = options.start.value_or(middle);
+  if (values_.size() != space_.size())
+    throw Error("--start has {} values, but {} are needed", values_.size(), space_.size());
+  values_ = clamped(space_, values_);
+
+  auto [workunit, bodies] = prepare({options.start ? values_ : middle}, host);
+  workunit_ = std::move(workunit);
+  scorer_ = scorer_for(workunit_, data_);
+  nbody::visible_bodies(bodies);
+  // The bodies stand for any file that the script reads.
+  Digest digest;
+  digest.add(source_).add(text).add(fmt::format("{} {}", options.seed, options.reseed));
+  add_to_digest(digest, workunit_, bodies);
+  digest_ = digest.hex();
+
+  const size_t count = bodies.size();
+  coarsen_before_running(bodies, Coarseness::kFewBodies);
+  has_many_bodies_ = bodies.size() < count;
+  // A GPU takes tens of microseconds for the smallest step, and a Lua potential runs on the host.
+  const double step_flops = estimated_flops_per_step(workunit_.physics.gravity, count);
+  const bool suits_gpu = !workunit_.physics.scripted_field &&
+                         step_flops > 5e-5 * cpu_candidate(options.app.compute).info.flops;
+  workers_.emplace(options.app.compute, suits_gpu ? INFINITY : 0,
+                   Workers::Sharing{kSimulationsPerGpu, true}, host);
+}
+
+nbody::ScriptResult Stream::prepare(const Trial& trial, Host& host) const {
+  const auto coarseness = static_cast<Coarseness>(trial.coarseness);
+  nbody::Script script{options_.script_file,
+                       source_,
+                       arguments_of(trial.parameters),
+                       {lua::Trust::kFiles, options_.seed, options_.reseed + trial.reseed},
+                       {}};
+  coarsen_before_evaluating(script, coarseness);
+  nbody::ScriptResult result = evaluate_script(script, nbody::Need::kYes, nbody::Need::kYes, host);
+  coarsen_before_running(result.bodies, coarseness);
+  return result;
+}
+
+Answer Stream::simulate(const Trial& trial, Device& device, bool measures_dwarf) {
+  try {
+    const auto [workunit, bodies] = prepare(trial, quiet_);
+    const nbody::Scorer scorer =
+        scorer_for(workunit, data_, static_cast<Coarseness>(trial.coarseness));
+    nbody::Request request;
+    request.scorer = &scorer;
+    request.wants_bodies = measures_dwarf;
+    nbody::Run run(workunit, bodies, request, quiet_);
+    run.finish(device);
+    const nbody::Outcome& outcome = run.outcome();
+    return measures_dwarf ? measure_dwarf(workunit, bodies, outcome.bodies)
+                          : Simulated{outcome.score, outcome.histogram}.answer();
+  } catch (const DeviceError&) {
+    throw;
+  } catch (const Error& error) {
+    std::call_once(refusal_noted_, [&] {
+      host_.note(fmt::format("a candidate that cannot be run gets the worst score, as {} does: {}",
+                             fmt::join(trial.parameters, " "), error.what()));
+    });
+    return measures_dwarf ? Answer() : Answer{-nbody::kWorstScore};
+  }
+}
+
+void Stream::evaluate(std::span<const Trial> trials, const Deliver& deliver) {
+  workers_->run(trials.size(), [&](size_t index, Worker& worker) {
+    deliver(index, simulate(trials[index], worker.device, false));
+  });
+}
+
+std::string Stream::failure(const Evaluation& evaluation) {
+  if (evaluation.likelihood() > -nbody::kWorstScore) return "";
+  return evaluation.answer.size() == 1 ? "the script refuses its arguments"
+                                       : "the model has no stars near the data's";
+}
+
+std::vector<Derived> Stream::describe(const std::vector<Trial>& trials, Journal& journal) {
+  const std::string kind = "dwarf";
+  Rows measurements(trials.size());
+  workers_->run(trials.size(), [&](size_t index, Worker& worker) {
+    const Point question = trials[index].question();
+    const std::optional<Answer> known = journal.find(kind, question);
+    measurements[index] = known ? *known : simulate(trials[index], worker.device, true);
+    if (!known) journal.add(kind, question, measurements[index]);
+  });
+  return dwarf_quantities(measurements);
+}
+
+Findings Stream::fit(Ledger& ledger) {
+  const Cube cube(space_);
+  Random random(options_.seed);
+  const Location location = locate(*this, options_, ledger, random, host_);
+  Findings findings;
+  ledger.reserve = 0;
+  try {
+    std::vector<Trial> runs;
+    for (u32 reseed = 0; reseed < (options_.polishes ? 1 : kScatterRuns); ++reseed)
+      runs.push_back({cube.values_at(location.place), 0, reseed});
+    const std::vector<const Evaluation*> scored = ledger.evaluate("polish", runs);
+    if (options_.polishes || !is_mostly_noise(scored, host_))
+      polish_stream(cube, location, ledger, random);
+    findings.finished = location.finished;
+  } catch (const LimitReached&) {
+    // The best so far stands.
+  }
+
+  const Point best = ledger.best()->trial.parameters;
+  const Point place = cube.place_of(best);
+  const std::vector<size_t> free = free_indices(space_);
+  for (size_t k = 0; k < free.size(); ++k) {
+    const double margin = std::clamp(std::sqrt(location.covariance[k][k]), 0.01, 0.05);
+    if (std::min(place[k], 1 - place[k]) <= margin) findings.at_bound.push_back(free[k]);
+  }
+  // The errors are carried over to the best, and may reach beyond the bounds.
+  Rows offsets;
+  std::vector<Trial> dwarfs = {{best}};
+  for (const Point& error : location.errors) {
+    const Point other = cube.unbounded_values_at(difference(place, error));
+    offsets.push_back(difference(other, best));
+    findings.refits.push_back(other);
+    if (dwarfs.size() <= kScatterRuns) {
+      dwarfs.push_back({clamped(space_, other), static_cast<u32>(Coarseness::kLongSteps),
+                        static_cast<u32>(dwarfs.size())});
+    }
+  }
+  if (!offsets.empty()) findings.covariance = second_moments(offsets);
+  if (failure(*ledger.best()).empty()) findings.dwarf = describe(dwarfs, ledger.journal());
+  return findings;
+}
+
+}  // namespace starwake::fit

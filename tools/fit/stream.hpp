@@ -1,0 +1,83 @@
+// N-body as a problem to fit. docs/fit-method.md explains the search.
+#pragma once
+
+#include "nbody/coarse.hpp"
+#include "tools/fit/problem.hpp"
+#include "tools/fit/region.hpp"
+#include "tools/fit/workers.hpp"
+
+namespace starwake::fit {
+
+// What a simulation reports, and its form as an answer. One that failed has only the likelihood.
+struct Simulated {
+  nbody::Score score;
+  nbody::Histogram model;
+
+  Answer answer() const;
+  static std::optional<Simulated> from(const Answer& answer, const nbody::Grid& grid);
+};
+
+class Stream : public Problem {
+ public:
+  Stream(const Options& options, Host& host);
+
+  const Space& space() const override { return space_; }
+  const Point& values() const override { return values_; }
+  const std::string& digest() const override { return digest_; }
+  DeviceInfo device() const override { return workers_->info(); }
+  void evaluate(std::span<const Trial> trials, const Deliver& deliver) override;
+  std::string failure(const Evaluation& evaluation) override;
+  Findings fit(Ledger& ledger) override;
+
+  // Of the middle of the bounds.
+  const nbody::Workunit& workunit() const { return workunit_; }
+  const nbody::Scorer& scorer() const { return scorer_.value(); }
+  bool has_many_bodies() const { return has_many_bodies_; }
+
+ private:
+  // Thousands of runs would repeat the script's notes, and have no progress in common.
+  class Quiet : public Host {
+   public:
+    explicit Quiet(Host& host) : host_(host) {}
+    void yield() override { host_.yield(); }
+
+   private:
+    Host& host_;
+  };
+
+  nbody::ScriptResult prepare(const Trial& trial, Host& host) const;
+  // Gives the dwarf's measurements in place of the result if they are wanted; see measure_dwarf.
+  Answer simulate(const Trial& trial, Device& device, bool measures_dwarf);
+  std::vector<Derived> describe(const std::vector<Trial>& trials, Journal& journal);
+
+  const Options& options_;
+  Host& host_;
+  Quiet quiet_;
+  std::string source_;
+  nbody::Histogram data_;
+  Space space_;
+  Point values_;
+  nbody::Workunit workunit_;
+  std::optional<nbody::Scorer> scorer_;
+  bool has_many_bodies_ = false;
+  std::string digest_;
+  std::optional<Workers> workers_;
+  std::once_flag refusal_noted_;
+};
+
+Words arguments_of(const Point& values);
+
+// Where the parameters lie, from runs that each have other random numbers.
+struct Location {
+  Point place;
+  Rows covariance;  // of the place
+  Rows errors;      // of the refits: the place found less the true one
+  bool finished = true;
+};
+Location locate(const Stream& stream, const Options& options, Ledger& ledger, Random& random,
+                Host& host);
+
+// Climbs the script's own likelihood from there.
+void polish_stream(const Cube& cube, const Location& start, Ledger& ledger, Random& random);
+
+}  // namespace starwake::fit
