@@ -37,7 +37,7 @@ FUNCTION Sums sums_within(LOCAL double* rows, GLOBAL const double* values, u32 s
       vmask kept = slot_numbers(slot) < (double)(count - i);
       vd x[3];
       UNROLL for (u32 axis = 0; axis < axes; ++axis) {
-        x[axis] = load_d(PLANE(values, axis) + i + slot) - window.origin[axis];
+        x[axis] = load_d(values + (u64)axis * stride + i + slot) - window.origin[axis];
         kept = kept && x[axis] > window.low[axis] && x[axis] < window.high[axis];
       }
       sum[0] += choose_d(kept, 1.0, 0.0);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/error.hpp"
-#include "nbody/formulas.hpp"
+#include "nbody/score/clipping.hpp"
 
 namespace starwake::catalogue {
 namespace {
@@ -60,8 +60,7 @@ Measurement intrinsic(Measurement dispersion, const Members& members) {
 
 void measure(Row& row, const Members& members, const ObservingSettings& settings) {
   const auto statistics = [&](double Star::*quantity, const Clip& clip) {
-    std::vector<double> values = measured(members, quantity);
-    return clipped_statistics(values, clip);
+    return clipped_statistics(measured(members, quantity), clip);
   };
   auto& s = row.statistics;
   std::tie(s[kMeanBeta], s[kBetaDispersion]) = statistics(&Star::beta, settings.beta);
@@ -78,8 +77,9 @@ std::vector<std::pair<double, double>> expected_from(const Background& backgroun
                                                      const Viewpoint& view, const Grid& grid) {
   std::vector<double> counts(grid.lambda.bins);
   for (const Star& star : background.stars) {
-    const double row = formula::histogram_row(view, star.lambda, grid.beta.centre(0), false);
-    if (row >= 0) ++counts[static_cast<size_t>(row) / grid.beta.bins];
+    const double row = formula::bucket_at(view, star.lambda, grid.beta.centre(0), false);
+    if (row < grid.lambda.bins * grid.beta.bins)
+      ++counts[static_cast<size_t>(row) / grid.beta.bins];
   }
   std::vector<std::pair<double, double>> expected;
   const double half = grid.beta.width() / 2;
@@ -125,8 +125,9 @@ Histogram histogram_of(std::span<const Star> stars, const Binning& binning, Host
   histogram.body_mass = binning.star_mass / kSolarMassesPerUnit;
   std::vector<Members> members(histogram.rows.size());
   for (const Star& star : stars) {
-    const double row = formula::histogram_row(view, star.lambda, star.beta, false);
-    if (row >= 0) members[static_cast<size_t>(row)].push_back(&star);
+    const double row = formula::bucket_at(view, star.lambda, star.beta, false);
+    if (row < static_cast<double>(members.size()))
+      members[static_cast<size_t>(row)].push_back(&star);
   }
   const auto expected =
       expected_from(binning.background.value_or(Background()), view, binning.grid);
