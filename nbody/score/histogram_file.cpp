@@ -114,6 +114,8 @@ class HistogramReader {
     Row& row = h.rows.emplace_back();
     row.lambda = next();
     if (h.columns > 4) row.beta = next();
+    if (std::max(std::fabs(row.lambda), std::fabs(row.beta)) > kLargestAngle)
+      throw table_.error("a bin's centre must be within +-{} degrees", kLargestAngle);
     row.fraction = {next(), next()};
     for (int s = 0; s < kStatistics; ++s) {
       if (h.has(static_cast<Statistic>(s))) row.statistics[s] = {next(), next()};

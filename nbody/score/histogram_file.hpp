@@ -8,6 +8,8 @@
 namespace starwake::nbody {
 
 constexpr size_t kHistogramSizeLimit = 512 << 20;
+// Of a grid, in degrees. The transport solver keeps distances as integers.
+constexpr double kLargestAngle = 1080;
 
 // Any layout that has been in use.
 Histogram read_histogram(const Path& path, Host& host);

@@ -1,5 +1,6 @@
 // NBodyCtx and HistogramParams, and the functions that help to fill them in.
 #include "nbody/physics/profile.hpp"
+#include "nbody/score/histogram_file.hpp"
 #include "nbody/script/bindings.hpp"
 
 namespace starwake::nbody {
@@ -208,6 +209,8 @@ GridAxis axis_of(const Record& histogram, const std::string& name) {
                       static_cast<int>(histogram.integer(name + "Bins", 1, kMostBins))};
   if (axis.end <= axis.start)
     throw Error("HistogramParams.create: {0}End must be above {0}Start", name);
+  if (axis.start < -kLargestAngle || axis.end > kLargestAngle)
+    throw Error("HistogramParams.create: {} must stay within +-{} degrees", name, kLargestAngle);
   return axis;
 }
 
