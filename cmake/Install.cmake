@@ -1,0 +1,25 @@
+# What `cmake --install` and CPack lay down. docs/install.md describes it.
+include(GNUInstallDirs)
+set(CMAKE_INSTALL_DOCDIR "${CMAKE_INSTALL_DATAROOTDIR}/doc/starwake")
+
+install(TARGETS starwake starwake-nbody starwake-separation)
+install(FILES README.md LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+install(DIRECTORY docs examples DESTINATION "${CMAKE_INSTALL_DOCDIR}" PATTERN scattering EXCLUDE)
+install(CODE "
+  set(PROGRAMS \"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}\")
+  set(PAGES \"${PROJECT_BINARY_DIR}/man\")
+  set(VERSION ${PROJECT_VERSION})
+  set(MANUAL ${CMAKE_INSTALL_DOCDIR}/docs)
+  include(\"${PROJECT_SOURCE_DIR}/cmake/ManPages.cmake\")")
+install(DIRECTORY "${PROJECT_BINARY_DIR}/man/" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_NAME starwake)
+set(CPACK_PACKAGE_CONTACT "The Starwake developers")
+set(CPACK_PACKAGE_FILE_NAME "starwake-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS opencl-icd)
+include(CPack)
