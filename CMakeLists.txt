@@ -3,6 +3,7 @@ project(Starwake VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Fits models of the Milky Way's stellar streams")
 
 option(STARWAKE_TESTS "Build the tests" OFF)
+option(STARWAKE_PYTHON "Build the Python package into python/" OFF)
 option(STARWAKE_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 set(STARWAKE_SANITIZE "" CACHE STRING "For -fsanitize, such as address,undefined")
 set(STARWAKE_SANITIZE_FILES "." CACHE STRING
@@ -46,7 +47,6 @@ target_compile_definitions(starwake_settings INTERFACE
 
 include(cmake/Programs.cmake)
 add_subdirectory(common)
-target_sources(starwake_common PRIVATE common/io/input_file.cpp)
 add_subdirectory(boinc)
 add_subdirectory(separation)
 target_sources(starwake_separation PRIVATE separation/star_file.cpp)
@@ -57,6 +57,10 @@ if(STARWAKE_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+if(STARWAKE_PYTHON)
+  add_subdirectory(tools/python)
+endif()
+include(cmake/Install.cmake)
 if(STARWAKE_SANITIZE)
   include(cmake/Sanitizers.cmake)
 endif()
