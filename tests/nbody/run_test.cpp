@@ -34,7 +34,7 @@ TEST(Run, FindsTheBestStepOnEveryDeviceWhereverItIsInterrupted) {
   constexpr u64 kBest = 70;
   Workunit shortened = job.workunit;
   shortened.steps = kBest;
-  Run truth(shortened, job.bodies, {nullptr, true, false, true, {}}, host);
+  nbody::Run truth(shortened, job.bodies, {nullptr, true, false, true, {}}, host);
   Device cpu = test_device();
   truth.finish(cpu);
   const Scorer scorer = scorer_for(job.workunit, truth.outcome().histogram);
@@ -43,7 +43,7 @@ TEST(Run, FindsTheBestStepOnEveryDeviceWhereverItIsInterrupted) {
     if (options.backend == BackendKind::kCpu && options.threads != 2) continue;
     const Candidate candidate = choose_device(options, 0);
     const auto finish = [&](int allowed) {
-      Run run(job.workunit, job.bodies, {&scorer, true, false, true, {}}, host);
+      nbody::Run run(job.workunit, job.bodies, {&scorer, true, false, true, {}}, host);
       nlohmann::json saved;
       Device first(candidate, options, host);
       host.yields = 0;

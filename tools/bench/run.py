@@ -106,6 +106,52 @@ def nbody(options: argparse.Namespace, scratch: Path) -> None:
         )
 
 
+EXAMPLE = Path(__file__).parents[2] / "examples" / "nbody"
+# Each replaces the first match of a pattern in the example's script.
+FEATURES = {
+    "plain": ("theta = 1,", "theta = 1,"),
+    "scored": ("theta = 1,", "theta = 1, useBestLike = true, BestLikeStart = 0,"),
+    "bar": (
+        "Disk.none{.*}",
+        "Disk.orbitingBar{ mass = 3e4, scaleLength = 5, patternSpeed = 39, startAngle = 0.5 }",
+    ),
+    "exponential": ("miyamotoNagai", "doubleExponential"),
+    "freeman": ("Disk.miyamotoNagai{.*}", "Disk.freeman{ mass = 4e5, scaleLength = 3 }"),
+    "nfw": ("Halo.logarithmic{.*}", "Halo.nfwmass{ mass = 2e6, scaleLength = 16 }"),
+    "allen-santillan": (
+        "Halo.logarithmic{.*}",
+        "Halo.allenSantillan{ mass = 1e5, scaleLength = 2, gamma = 2.02, lambda = 200 }",
+    ),
+    "caustic": ("Halo.logarithmic{.*}", "Halo.caustic{ vhalo = 74, scaleLength = 12 }"),
+}
+
+
+def features(options: argparse.Namespace, scratch: Path) -> None:
+    for name in options.only:
+        script = re.sub(*FEATURES[name], (EXAMPLE / "stream.lua").read_text(), count=1)
+        (scratch / "s.lua").write_text(script)
+        command = [str(options.bin / "starwake-nbody"), *options.extra, "-i", "-f", "s.lua"]
+        command += ["-h", str(EXAMPLE / "data.hist"), "--result", "r.json"]
+        timed([*command, str(options.time), "0.3", "12", str(options.count)], scratch)
+        result = json.loads((scratch / "r.json").read_text())
+        report({"feature": name, "ms": 1e3 * result["timings"]["compute"] / result["steps"]})
+
+
+def launches(options: argparse.Namespace, scratch: Path) -> None:
+    """The durations of a command's OpenCL launches, by the device's own clock."""
+    layer = options.bin.parent / "tests" / "libstarwake-test-layer.so"
+    os.environ.update(OPENCL_LAYERS=str(layer), LAYER_LAUNCHES=str(scratch / "launches"))
+    timed(options.command, Path.cwd())
+    rows = [line.split() for line in (scratch / "launches").read_text().splitlines()]
+    times = sorted((1e3 * float(seconds), kernel) for kernel, seconds in rows)
+    long = [ms for ms, _ in times if ms > 1] or [0.0]
+    report(
+        {"launches": len(times), "p99_ms": times[len(times) * 99 // 100][0]}
+        | {"p99_of_those_over_1_ms": long[len(long) * 99 // 100]}
+        | {"worst_ms": times[-1][0], "worst": times[-1][1]}
+    )
+
+
 def forces(options: argparse.Namespace, scratch: Path) -> None:
     eps2 = "1.6e-7"
     for count in options.counts:
@@ -205,7 +251,7 @@ def main() -> None:
     )
     commands = parser.add_subparsers(required=True)
     subs = {}
-    for action in (separation, nbody, forces, drift, plot):
+    for action in (separation, nbody, features, launches, forces, drift, plot):
         sub = subs[action.__name__] = commands.add_parser(action.__name__)
         sub.set_defaults(action=action)
         sub.add_argument("--bin", type=resolved, default="build/bin")
@@ -216,6 +262,10 @@ def main() -> None:
     for name in ("separation", "nbody"):
         subs[name].add_argument("work_unit", type=resolved)
     subs["nbody"].add_argument("--replace", nargs=2, help="an argument, and what to give instead")
+    subs["features"].add_argument("--only", nargs="+", choices=FEATURES, default=FEATURES)
+    subs["features"].add_argument("--count", type=int, default=40_000)
+    subs["features"].add_argument("--time", type=float, default=0.1, help="in Gyr")
+    subs["launches"].add_argument("command", nargs=argparse.REMAINDER)
     subs["forces"].add_argument("--counts", type=int, nargs="+", default=[40_000, 400_000])
     subs["forces"].add_argument("--thetas", type=float, nargs="+", default=[1, 0.85, 0.72, 0.6])
     subs["forces"].add_argument(

@@ -1,5 +1,6 @@
 // The time of an n-body step, and the error of its forces.
 #include <barrier>
+#include <ctime>
 #include <fstream>
 #include <numeric>
 #include <thread>
@@ -22,31 +23,51 @@ struct StepOptions {
   double count = 40000, theta = 1, eps2 = 1.6e-7, steps = 50, simulations = 1, samples = 2000;
 };
 
-// Milliseconds a step for each simulation: the median of five rounds.
-double step_time(const StepOptions& options, const Physics& physics, const Bodies& bodies,
-                 Host& host) {
+// Notes the longest that a pause would have had to wait.
+class PauseTimer : public Host {
+ public:
+  void yield() override { longest = std::max(longest, std::exchange(watch_, {}).seconds()); }
+  double longest = 0;
+
+ private:
+  Stopwatch watch_;
+};
+
+// Milliseconds a step for each simulation, as the median of five rounds after one that warms up;
+// the cores that they kept busy; and the longest wait for a pause.
+Json time_rounds(const StepOptions& options, const Physics& physics, const Bodies& bodies) {
   const Candidate candidate = choose_device(options.compute, INFINITY);
   const auto simulations = static_cast<int>(options.simulations);
   std::vector<double> ends;
+  std::vector<double> busy;
   const Stopwatch watch;
-  std::barrier round_end(simulations, [&]() noexcept { ends.push_back(watch.seconds()); });
+  std::barrier round_end(simulations, [&]() noexcept {
+    ends.push_back(watch.seconds());
+    busy.push_back(static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
+  });
   const auto simulate = [&] {
+    PauseTimer host;
     Device device(candidate, options.compute, host);
     Simulation simulation(device, physics, initial_state(bodies, {}));
     for (u64 round = 1; round <= 6; ++round) {
       const u64 target = round * static_cast<u64>(options.steps);
       while (simulation.step() < target) simulation.advance_towards(target);
+      if (round == 1) host.longest = 0;
       round_end.arrive_and_wait();
     }
+    return host.longest;
   };
+  Json result;
   {
     std::vector<std::jthread> others;
     for (int i = 1; i < simulations; ++i) others.emplace_back(simulate);
-    simulate();
+    result["pause_seconds"] = simulate();
   }
+  result["cores"] = (busy.back() - busy.front()) / (ends.back() - ends.front());
   std::adjacent_difference(ends.begin(), ends.end(), ends.begin());
-  ends.erase(ends.begin());  // the first round warms up
-  return 1e3 * quantile(ends, 0.5) / options.steps / simulations;
+  ends.erase(ends.begin());
+  result["ms"] = 1e3 * quantile(ends, 0.5) / options.steps / simulations;
+  return result;
 }
 
 }  // namespace
@@ -63,7 +84,7 @@ int time_steps(const Words& words, Session& session) {
   line.value("system", "NAME", "plummer, dwarf, cusp, stream, clumps or cube", options.system);
   line.value("bodies", "FILE", "use these instead", options.bodies_file);
   number("count", "bodies; default 40000", options.count);
-  number("theta", "of TreeCode with quadrupoles; default 1", options.theta);
+  number("theta", "of TreeCode with quadrupoles; default 1; 0: Exact", options.theta);
   number("eps2", "squared softening", options.eps2);
   number("steps", "in each timed round; default 50", options.steps);
   number("simulations", "that share the device; default 1", options.simulations);
@@ -94,7 +115,7 @@ int time_steps(const Words& words, Session& session) {
   Json result = {{"bodies", bodies.size()}};
   std::vector<Vector> found(bodies.size());
   if (options.peer_file.empty()) {
-    result["ms"] = step_time(options, physics, bodies, session);
+    result.update(time_rounds(options, physics, bodies));
     result["device"] = run_on_device(options.compute, INFINITY, session, [&](Device& device) {
                          found = self_gravity(device, physics.gravity, bodies);
                        }).description();
