@@ -112,7 +112,7 @@ class CudaBackend : public Backend {
     };
   }
 
-  void hold_launches() override { is_holding_ = !std::getenv("TMP_NO_GRAPHS"); }
+  void hold_launches() override { is_holding_ = true; }
 
   bool submit_held_launches() override {
     is_holding_ = false;

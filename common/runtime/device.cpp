@@ -16,10 +16,9 @@ constexpr double kChunkShare = 0.8;
 constexpr double kShortShare = 0.25;
 constexpr u64 kUntimedLaunches = 2048;
 // A queue of short launches ends here, so that a pause is prompt, and because drivers spin when
-// their own queue, of about a thousand, is full.
+// their own queue is full.
 constexpr double kLongestQueueSeconds = 0.25;
-const u32 kMostQueuedLaunches =
-    std::getenv("TMP_QUEUE") ? std::atoi(std::getenv("TMP_QUEUE")) : 900;
+constexpr u32 kMostQueuedLaunches = 500;
 constexpr u32 kLongQueueLaunches = 100;
 
 void sleep_for(double seconds) {

@@ -5,6 +5,7 @@
 #include <CL/opencl.hpp>
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "common/error.hpp"
 #include "common/runtime/backend.hpp"
@@ -43,6 +44,21 @@ const cl::Buffer& native(const Buffer& buffer) {
   return static_cast<const OpenClBuffer&>(buffer).buffer;
 }
 
+// Setting an argument costs a call of the driver, so those that are as last time are left alone.
+struct OpenClKernel {
+  void set(cl_uint index, const Argument& argument) {
+    const std::string_view bytes(static_cast<const char*>(argument.bytes), argument.size);
+    if (index >= arguments.size()) arguments.resize(index + 1);
+    if (arguments[index] == bytes) return;
+    kernel.setArg(index, argument.size, argument.bytes);
+    arguments[index] = bytes;
+  }
+
+  cl::Kernel kernel;
+  std::vector<std::string> arguments = {};
+  u64 allocations = 0;  // when those were set: a new buffer may have an old one's handle
+};
+
 class OpenClBackend : public Backend {
  public:
   OpenClBackend(const cl::Device& device, DeviceInfo info, std::string cache_folder)
@@ -60,6 +76,7 @@ class OpenClBackend : public Backend {
   ~OpenClBackend() override { clFinish(queue_()); }
 
   std::unique_ptr<Buffer> allocate(size_t bytes) override {
+    ++allocations_;
     return checked(info_.name, [&] {
       cl::Buffer buffer(context_, CL_MEM_READ_WRITE, bytes);
       queue_.enqueueFillBuffer(buffer, cl_uchar{0}, 0, bytes);
@@ -84,11 +101,11 @@ class OpenClBackend : public Backend {
   Launcher kernel(const Program& program, std::string_view name) override {
     return checked(info_.name, [&]() -> Launcher {
       if (!programs_.contains(&program)) programs_.emplace(&program, build(program));
-      const auto kernel =
-          std::make_shared<cl::Kernel>(programs_.at(&program), std::string(name).c_str());
-      const size_t group_size =
-          std::bit_floor(std::min({kGroupSize, group_limit_,
-                                   kernel->getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_)}));
+      const auto kernel = std::make_shared<OpenClKernel>(
+          OpenClKernel{{programs_.at(&program), std::string(name).c_str()}});
+      const size_t group_size = std::bit_floor(
+          std::min({kGroupSize, group_limit_,
+                    kernel->kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_)}));
       return [this, kernel, group_size](const Launch& launch) {
         checked(info_.name, [&] { enqueue(*kernel, group_size, launch); });
       };
@@ -116,18 +133,17 @@ class OpenClBackend : public Backend {
   }
 
  private:
-  void enqueue(cl::Kernel& kernel, size_t group_size, const Launch& launch) {
+  void enqueue(OpenClKernel& kernel, size_t group_size, const Launch& launch) {
+    if (std::exchange(kernel.allocations, allocations_) != allocations_) kernel.arguments.clear();
     cl_uint index = 0;
-    kernel.setArg(index++, launch.first);
-    kernel.setArg(index++, launch.end);
-    for (const Argument& argument : launch.arguments) {
-      kernel.setArg(index++, argument.size, argument.bytes);
-    }
+    kernel.set(index++, {&launch.first, sizeof launch.first});
+    kernel.set(index++, {&launch.end, sizeof launch.end});
+    for (const Argument& argument : launch.arguments) kernel.set(index++, argument);
     const size_t items = launch.end - launch.first;
     const bool teams = launch.shape == Shape::kTeams;
     const size_t local = teams ? team_threads_ : group_size;
     const size_t groups = teams ? items : (items + local - 1) / local;
-    queue_.enqueueNDRangeKernel(kernel, cl::NullRange, groups * local, local);
+    queue_.enqueueNDRangeKernel(kernel.kernel, cl::NullRange, groups * local, local);
   }
 
   std::string build_log(const cl::Program& program) const {
@@ -171,6 +187,7 @@ class OpenClBackend : public Backend {
   std::string cache_folder_;
   size_t group_limit_;
   size_t team_threads_;
+  u64 allocations_ = 0;
   std::map<const Program*, cl::Program> programs_;
   cl::Event marker_;  // the end of the queue, while is_idle is being polled
 };
