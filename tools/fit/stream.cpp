@@ -14,7 +14,7 @@ namespace {
 using nbody::Coarseness;
 
 // One simulation leaves most of a GPU idle.
-constexpr size_t kSimulationsPerGpu = 12;
+constexpr size_t kSimulationsPerGpu = 16;
 constexpr size_t kScatterRuns = 8;
 
 // The numbers of an answer, after the likelihood.
