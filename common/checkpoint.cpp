@@ -1,46 +1,100 @@
 #include "common/checkpoint.hpp"
 
+#include <zlib.h>
+
 #include <bit>
+#include <csignal>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "common/error.hpp"
+#include "common/io/input_file.hpp"
 
 namespace starwake {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
+using Visit = std::function<void(const nlohmann::json&)>;
+
 constexpr int kFormatVersion = 1;
-constexpr std::string_view kMagic = "starwake checkpoint\n";
+constexpr std::string_view kMagic = "starwake checkpoint ";
 constexpr size_t kSizeLimit = size_t{4} << 30;
+
+// gzip's own checksum would miss a flipped bit in its header or padding.
+std::string first_line_for(std::string_view body) {
+  return fmt::format("{}{:08x}\n", kMagic,
+                     crc32_z(0, reinterpret_cast<const Bytef*>(body.data()), body.size()));
+}
+
+nlohmann::json read_saved(const Path& path) {
+  std::string bytes = read_file(path, kSizeLimit);
+  const std::string_view body = std::string_view(bytes).substr(bytes.find('\n') + 1);
+  if (!bytes.starts_with(first_line_for(body))) throw Error("the checksum is wrong");
+  bytes = InputFile(path, body, kSizeLimit).rest();
+  return nlohmann::json::from_cbor(bytes);
+}
+
+// Calls `use` with the file's map. Returns why that could not be done, or nothing.
+std::string try_to_use(const Path& path, const Visit& use) {
+  constexpr const char* kDamaged = "it is damaged, or not a checkpoint";
+  try {
+    const nlohmann::json saved = read_saved(path);
+    if (saved.at("format_version") != kFormatVersion) return "a later version of Starwake wrote it";
+    use(saved);
+    return "";
+  } catch (const Error&) {
+    return kDamaged;
+  } catch (const nlohmann::json::exception&) {
+    return kDamaged;
+  }
+}
+
+// The files whose names are the path's, a dot and more.
+std::vector<Path> files_beside(const Path& path) {
+  const std::string prefix = path.filename().string() + ".";
+  std::vector<Path> found;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(
+           std::filesystem::absolute(path).parent_path(), ignored)) {
+    if (entry.path().filename().string().starts_with(prefix))
+      found.push_back(path.parent_path() / entry.path().filename());
+  }
+  return found;
+}
+
+// A process that was killed while it saved leaves NAME.PID-N.part; see OutputFile.
+void remove_abandoned_parts(const Path& path) {
+  for (const Path& file : files_beside(path)) {
+    int writer = 0;
+    unsigned serial = 0;
+    if (file.extension() != ".part" ||
+        std::sscanf(file.stem().extension().c_str(), ".%d-%u", &writer, &serial) != 2) {
+      continue;
+    }
+    std::error_code ignored;
+    if (writer > 0 && kill(writer, 0) != 0 && errno == ESRCH)
+      std::filesystem::remove(file, ignored);
+  }
+}
 
 }  // namespace
 
 Checkpoint::Checkpoint(Path path, std::string app, std::string digest, Host& host)
     : path_(std::move(path)), app_(std::move(app)), digest_(std::move(digest)), host_(host) {}
 
-std::string Checkpoint::try_restore(
-    const Path& path, const std::function<void(const nlohmann::json&)>& restore) const {
-  try {
-    const std::string bytes = read_file(path, kSizeLimit);
-    if (!bytes.starts_with(kMagic)) return "it is damaged, or not a checkpoint";
-    const auto saved = nlohmann::json::from_cbor(bytes.begin() + kMagic.size(), bytes.end());
-    if (saved.at("format_version") != kFormatVersion) return "a later version of Starwake wrote it";
-    if (saved.at("app") != app_ || saved.at("inputs_digest") != digest_) {
-      return "it belongs to other inputs";
-    }
-    restore(saved.at("state"));
-    return "";
-  } catch (const Error&) {
-    return "it is damaged";
-  } catch (const nlohmann::json::exception&) {
-    return "it is damaged";
-  }
+std::string Checkpoint::try_restore(const Path& path, const Visit& restore) const {
+  bool is_foreign = false;
+  const std::string reason = try_to_use(path, [&](const nlohmann::json& saved) {
+    is_foreign = saved.at("app") != app_ || saved.at("inputs_digest") != digest_;
+    if (!is_foreign) restore(saved.at("state"));
+  });
+  return is_foreign ? "it belongs to other inputs" : reason;
 }
 
-void Checkpoint::open(const std::function<void(const nlohmann::json&)>& restore) {
+void Checkpoint::open(const Visit& restore) {
   const Path given = path_;
+  remove_abandoned_parts(given);
   std::optional<Path> free_name;
   // The first spare name is tried even if the given one is free: its owner may have finished.
   for (int spare = 0;; ++spare) {
@@ -64,17 +118,21 @@ void Checkpoint::open(const std::function<void(const nlohmann::json&)>& restore)
   }
 }
 
-void Checkpoint::save(const nlohmann::json& state) {
+void Checkpoint::save(nlohmann::json state) {
   try {
     // Another run in this folder may have taken the name since it was chosen.
     if (!is_ours_) open([](const nlohmann::json&) {});
-    std::string bytes(kMagic);
-    const nlohmann::json saved = {{"format_version", kFormatVersion},
-                                  {"app", app_},
-                                  {"inputs_digest", digest_},
-                                  {"state", state}};
-    nlohmann::json::to_cbor(saved, bytes);
-    write_file(path_, gzip(bytes));
+    std::string body;
+    nlohmann::json::to_cbor({{"format_version", kFormatVersion},
+                             {"app", app_},
+                             {"inputs_digest", digest_},
+                             {"state", std::move(state)}},
+                            body);
+    body = gzip(body);
+    OutputFile file(path_);
+    file.write(first_line_for(body));
+    file.write(body);
+    file.commit();
     is_ours_ = true;
   } catch (const Error& error) {
     if (!std::exchange(failure_noted_, true)) {
@@ -89,15 +147,27 @@ void Checkpoint::remove() {
   if (std::exchange(is_ours_, false)) std::filesystem::remove(path_, ignored);
 }
 
-void pack_bytes(nlohmann::json& to, const void* from, size_t size) {
-  const auto* bytes = static_cast<const std::uint8_t*>(from);
-  to = nlohmann::json::binary({bytes, bytes + size});
+void for_each_checkpoint(const Path& path, const Visit& visit) {
+  std::vector<Path> files = files_beside(path);
+  files.push_back(path);
+  for (const Path& file : files) {
+    std::error_code ignored;
+    if (file.extension() == ".part" || !std::filesystem::is_regular_file(file, ignored)) continue;
+    try_to_use(file, [&](const nlohmann::json& saved) { visit(saved.at("state")); });
+  }
 }
 
-void unpack_bytes(const nlohmann::json& from, void* to, size_t size) {
+nlohmann::json packed(std::span<const double> values) {
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(values.data());
+  return nlohmann::json::binary({bytes, bytes + values.size_bytes()});
+}
+
+std::vector<double> unpacked(const nlohmann::json& from) {
   const auto& bytes = from.get_binary();
-  if (bytes.size() != size) throw Error("an array has {} bytes, not {}", bytes.size(), size);
-  std::copy(bytes.begin(), bytes.end(), static_cast<std::uint8_t*>(to));
+  if (bytes.size() % sizeof(double) != 0) throw Error("an array is cut short");
+  std::vector<double> values(bytes.size() / sizeof(double));
+  std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::uint8_t*>(values.data()));
+  return values;
 }
 
 }  // namespace starwake

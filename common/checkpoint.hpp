@@ -4,6 +4,8 @@
 #include <functional>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "common/host.hpp"
 #include "common/io/file.hpp"
@@ -21,7 +23,7 @@ class Checkpoint {
   void open(const std::function<void(const nlohmann::json& state)>& restore);
 
   // A failure is a note, not an error: the last good file stays, and the run can go on.
-  void save(const nlohmann::json& state);
+  void save(nlohmann::json state);
 
   // Removes this job's file, if there is one.
   void remove();
@@ -39,8 +41,12 @@ class Checkpoint {
   bool failure_noted_ = false;
 };
 
+// Shows the state of each sound checkpoint at the path or beside it, whatever job it is of. `visit`
+// may throw as `restore` may, which skips that file.
+void for_each_checkpoint(const Path& path, const std::function<void(const nlohmann::json&)>& visit);
+
 // Arrays are stored as their little-endian bytes.
-void pack_bytes(nlohmann::json& to, const void* from, size_t size);
-void unpack_bytes(const nlohmann::json& from, void* to, size_t size);
+nlohmann::json packed(std::span<const double> values);
+std::vector<double> unpacked(const nlohmann::json& from);
 
 }  // namespace starwake

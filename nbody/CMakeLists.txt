@@ -1,7 +1,7 @@
 starwake_add_program(nbody_kernels kernels/nbody/program.h kernels/nbody/types.h)
 
 add_library(starwake_nbody STATIC
-  bodies_file.cpp coarse.cpp options.cpp report.cpp run.cpp workunit.cpp
+  bodies_file.cpp coarse.cpp options.cpp report.cpp run.cpp run_checkpoint.cpp workunit.cpp
   dynamics/accuracy.cpp dynamics/gravity.cpp dynamics/simulation.cpp
   physics/disk_table.cpp physics/distribution.cpp physics/dwarf.cpp physics/galaxy.cpp
   physics/orbit.cpp physics/profile.cpp
@@ -13,4 +13,4 @@ add_library(starwake_nbody STATIC
 target_link_libraries(starwake_nbody PUBLIC starwake_common PRIVATE PkgConfig::lemon)
 
 add_executable(starwake-nbody command.cpp main.cpp)
-target_link_libraries(starwake-nbody PRIVATE starwake_nbody)
+target_link_libraries(starwake-nbody PRIVATE starwake_nbody starwake_boinc)

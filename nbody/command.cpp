@@ -16,34 +16,6 @@ namespace {
 // The exit statuses that the project's tools know.
 enum Status { kNothingToDo = 12, kBadScript = 13, kBadScriptedField = 14, kBadHistogram = 15 };
 
-Json score_json(const Score& score, double total, const Terms& terms) {
-  Json by_term = Json::object();
-  for (const auto& [term, name] : kTermNames) {
-    if (terms[term]) by_term[name] = -score.terms[term];
-  }
-  return {{"likelihood", -total}, {"terms", by_term}};
-}
-
-Json histogram_json(const Histogram& histogram, bool long_rows) {
-  constexpr const char* kNames[kStatistics] = {
-      "beta_dispersion", "velocity_dispersion", "velocity", "beta", "distance", "pm_dec", "pm_ra"};
-  Json columns = {{"n", histogram.count}, {"mass_per_particle", histogram.body_mass}};
-  const auto add = [&](const std::string& name, Measurement measurement) {
-    columns[name].push_back(measurement.value);
-    columns[name + "_error"].push_back(measurement.error);
-  };
-  for (size_t k = 0; k < histogram.rows.size(); ++k) {
-    const Row& row = histogram.rows[k];
-    columns["used"].push_back(!histogram.is_masked(k));
-    columns["lambda_centre"].push_back(row.lambda);
-    columns["beta_centre"].push_back(row.beta);
-    add("fraction", row.fraction);
-    for (int s = 0; s < (long_rows ? kStatistics : kMeanVelocity); ++s)
-      add(kNames[s], row.statistics[s]);
-  }
-  return columns;
-}
-
 class Command {
  public:
   Command(Options options, Words words, Session& session)
@@ -115,13 +87,24 @@ class Command {
            options_.prints_histogram;
   }
 
+  // The default seed is the clock, and yet the same command must resume the same run.
+  void take_saved_seed() {
+    if (session_.is_volunteer()) return;
+    for_each_checkpoint(options_.app.checkpoint_file, [&](const nlohmann::json& state) {
+      if (state.at("command_digest") == command_digest_ && state.contains("default_seed"))
+        seed_ = state.at("default_seed");
+    });
+  }
+
   ScriptResult evaluate(Need grid) {
     std::optional<Histogram> data;
     if (!options_.data_file.empty()) data = read(options_.data_file);
     const auto check = [&](const Workunit& workunit) {
       if (data)
-        scorer_ = as_histogram_error([&] { return scorer_for(workunit, std::move(*data)); });
-      if (workunit.writes_initial_state || workunit.snapshot_period > 0)
+        scorer_ = as_histogram_error(
+            [&] { return scorer_for(workunit, std::move(*data), options_.coarseness); });
+      if (!session_.is_volunteer() &&
+          (workunit.writes_initial_state || workunit.snapshot_period > 0))
         check_writable("initial.out");
     };
     const bool has_given_bodies = !options_.given_bodies_file.empty();
@@ -130,14 +113,18 @@ class Command {
       const lua::Trust trust = session_.is_volunteer()        ? lua::Trust::kNone
                                : options_.has_debug_libraries ? lua::Trust::kAll
                                                               : lua::Trust::kFiles;
-      const Script script{
-          options_.script_file,
-          read_text(session_.resolve(options_.script_file), kScriptSizeLimit),
-          options_.script_arguments,
-          {trust, seed_, options_.reseed},
-          [this](const std::string& name) { return session_.resolve_untrusted(name); }};
-      digest_.add(script.source);
-      for (const std::string& argument : script.arguments) digest_.add(argument);
+      std::string source = read_text(session_.resolve(options_.script_file), kScriptSizeLimit);
+      digest_.add(source);
+      for (const std::string& argument : options_.script_arguments) digest_.add(argument);
+      digest_.add(std::to_string(static_cast<int>(options_.coarseness)));
+      command_digest_ = digest_.hex();
+      if (!options_.seed && !options_.app.ignore_checkpoint) take_saved_seed();
+      Script script{options_.script_file,
+                    std::move(source),
+                    options_.script_arguments,
+                    {trust, seed_, options_.reseed},
+                    [this](const std::string& name) { return session_.resolve_untrusted(name); }};
+      coarsen_before_evaluating(script, options_.coarseness);
       result =
           evaluate_script(script, grid, has_given_bodies ? Need::kNo : Need::kYes, session_, check);
     } catch (const HistogramError&) {
@@ -147,6 +134,7 @@ class Command {
     } catch (const Error& error) {
       throw ExitError(kBadScript, error.what());
     }
+    coarsen_before_running(result.bodies, options_.coarseness);
     if (has_given_bodies) {
       result.bodies = read_bodies(session_.resolve(options_.given_bodies_file));
       Workunit& workunit = result.workunit;
@@ -215,7 +203,12 @@ class Command {
                           session_);
     if (!options_.app.ignore_checkpoint)
       checkpoint.open([&](const nlohmann::json& saved) { run.restore(saved); });
-    const std::function<void()> save = [&] { checkpoint.save(run.saved()); };
+    const std::function<void()> save = [&] {
+      nlohmann::json state = run.saved();
+      state["command_digest"] = command_digest_;
+      if (!options_.seed) state["default_seed"] = seed_;
+      checkpoint.save(std::move(state));
+    };
     run.keeps_final_state = options_.keeps_checkpoint && options_.app.checkpoint_interval >= 0;
 
     const double setup_seconds = watch_.seconds();
@@ -232,7 +225,7 @@ class Command {
           run.body_count(), watch_.seconds() - setup_seconds, setup_seconds, used.description()));
     }
     write_outputs(workunit, run, used, setup_seconds);
-    if (!options_.keeps_checkpoint) checkpoint.remove();
+    if (options_.app.removes_checkpoint) checkpoint.remove();
     return 0;
   }
 
@@ -246,14 +239,16 @@ class Command {
                     {"steps", workunit.steps},
                     {"timestep", workunit.physics.dt},
                     {"reported_step", outcome.step},
-                    {"reported_time", static_cast<double>(outcome.step) * workunit.physics.dt}};
+                    {"reported_time", static_cast<double>(outcome.step) * workunit.physics.dt},
+                    {"snapshot_period", workunit.snapshot_period},
+                    {"view", view_json(workunit)}};
     if (!options_.app.result_file.empty()) {
       if (scorer_)
         results.update(score_json(outcome.score, outcome.score.clamped(), scorer_->terms()));
       if (wants_histogram()) results["model"] = histogram_json(outcome.histogram, long_rows);
       if (scorer_) results["data"] = histogram_json(scorer_->data(), long_rows);
     }
-    write_result(used, setup_seconds, results);
+    write_result(used, setup_seconds, std::move(results), workunit.snapshot_period > 0);
     if (!options_.bodies_file.empty())
       write_bodies_file(session_.resolve(options_.bodies_file), workunit, outcome.bodies);
     if (!options_.histogram_file.empty()) {
@@ -271,12 +266,21 @@ class Command {
     if (scorer_) session_.report(result_tags(outcome.score, scorer_->terms()));
   }
 
-  void write_result(const DeviceInfo& used, double setup_seconds, const Json& results) const {
+  void write_result(const DeviceInfo& used, double setup_seconds, Json results,
+                    bool has_snapshots = false) const {
     if (options_.app.result_file.empty()) return;
-    write_result_file(session_.resolve(options_.app.result_file),
-                      {"nbody", digest_.hex(), words_, seed_, used, setup_seconds,
-                       watch_.seconds() - setup_seconds},
-                      results);
+    const std::string& bodies =
+        options_.bodies_file.empty() ? options_.given_bodies_file : options_.bodies_file;
+    RunRecord run{"nbody",
+                  digest_.hex(),
+                  words_,
+                  seed_,
+                  used,
+                  setup_seconds,
+                  watch_.seconds() - setup_seconds};
+    if (!session_.is_volunteer())
+      run.files = {{"bodies", bodies}, {"snapshot_folder", has_snapshots ? "." : ""}};
+    write_result_file(session_.resolve(options_.app.result_file), run, std::move(results));
   }
 
   Stopwatch watch_;
@@ -285,6 +289,7 @@ class Command {
   Session& session_;
   u32 seed_;
   Digest digest_;
+  std::string command_digest_;  // of the data, the script and its arguments
   std::optional<Scorer> scorer_;
 };
 

@@ -86,6 +86,9 @@ std::optional<Options> parse_options(Words words, Host& host) {
              [&](Text text) { options.seed = seed_of(text); });
   line.value("reseed", "N", "add this to every seed in the script",
              [&](Text text) { options.reseed = seed_of(text); });
+  line.value(
+      "coarseness", "N", "0 (default) to 3: one of the cheaper runs of a search",
+      [&](Text text) { options.coarseness = static_cast<Coarseness>(integer_value(text, 0, 3)); });
   line.flag("a,lua-debug-libraries", "give the script io, os, math and debug",
             options.has_debug_libraries);
   line.group("Outputs:");
@@ -134,6 +137,8 @@ std::optional<Options> parse_options(Words words, Host& host) {
   const std::optional<Words> rest = line.parse(words);
   if (!rest) return std::nullopt;
   options.script_arguments.insert(options.script_arguments.end(), rest->begin(), rest->end());
+
+  options.app.removes_checkpoint = !options.keeps_checkpoint;
 
   if (!models.empty()) {
     options.comparison = {models.begin()->second, Terms(models.begin()->first->terms) | switched,

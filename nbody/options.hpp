@@ -3,6 +3,7 @@
 
 #include "common/app/session.hpp"
 #include "nbody/bodies_file.hpp"
+#include "nbody/coarse.hpp"
 #include "nbody/score/likelihood.hpp"
 
 namespace starwake::nbody {
@@ -25,6 +26,7 @@ struct Options {
   std::optional<Comparison> comparison;
   std::optional<u32> seed;
   u32 reseed = 0;
+  Coarseness coarseness = Coarseness::kNone;
   bool prints_histogram = false;
   bool prints_time = false;
   bool keeps_checkpoint = false;

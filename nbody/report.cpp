@@ -2,9 +2,19 @@
 
 #include <fmt/chrono.h>
 
+#include "common/app/result_file.hpp"
+#include "common/error.hpp"
 #include "nbody/score/histogram_file.hpp"
 
 namespace starwake::nbody {
+namespace {
+
+constexpr const char* kStatisticNames[kStatistics] = {
+    "beta_dispersion", "velocity_dispersion", "velocity", "beta", "distance", "pm_dec", "pm_ra"};
+
+double number_of(const Json& value) { return value.is_null() ? NAN : value.get<double>(); }
+
+}  // namespace
 
 std::string likelihood_tag(double score, std::string_view term) {
   return fmt::format("<search_likelihood{0}{1}>{2:.15f}</search_likelihood{0}{1}>\n",
@@ -18,6 +28,88 @@ std::string result_tags(const Score& score, const Terms& terms) {
     if (terms[term]) tags += likelihood_tag(score.terms[term], name);
   }
   return tags;
+}
+
+Json score_json(const Score& score, double total, const Terms& terms) {
+  Json by_term = Json::object();
+  for (const auto& [term, name] : kTermNames) {
+    if (terms[term]) by_term[name] = -score.terms[term];
+  }
+  return {{"likelihood", -total}, {"terms", by_term}};
+}
+
+Json histogram_json(const Histogram& histogram, bool long_rows) {
+  Json columns = {{"n", histogram.count},
+                  {"mass_per_particle", histogram.body_mass},
+                  {"bins", {histogram.lambda_bins, histogram.beta_bins}}};
+  if (histogram.simulated) columns["simulated"] = *histogram.simulated;
+  if (histogram.momentum) {
+    const auto& [mean, error] = *histogram.momentum;
+    columns["momentum"] = {mean.x, mean.y, mean.z};
+    columns["momentum_error"] = {error.x, error.y, error.z};
+  }
+  const auto add = [&](const std::string& name, Measurement measurement) {
+    columns[name].push_back(measurement.value);
+    columns[name + "_error"].push_back(measurement.error);
+  };
+  for (size_t k = 0; k < histogram.rows.size(); ++k) {
+    const Row& row = histogram.rows[k];
+    columns["used"].push_back(!histogram.is_masked(k));
+    columns["lambda_centre"].push_back(row.lambda);
+    columns["beta_centre"].push_back(row.beta);
+    add("fraction", row.fraction);
+    for (int s = 0; s < (long_rows ? kStatistics : kMeanVelocity); ++s)
+      add(kStatisticNames[s], row.statistics[s]);
+  }
+  return columns;
+}
+
+Score score_of(const Json& result) {
+  Score score;
+  score.total = -number_of(result.at("likelihood"));
+  const Json& terms = result.at("terms");
+  for (const auto& [term, name] : kTermNames) {
+    if (terms.contains(name)) score.terms[term] = -number_of(terms[name]);
+  }
+  return score;
+}
+
+Histogram model_of(const Json& columns) {
+  Histogram model;
+  model.count = columns.at("n");
+  model.body_mass = columns.at("mass_per_particle");
+  model.simulated = columns.at("simulated");
+  std::tie(model.lambda_bins, model.beta_bins) = columns.at("bins").get<std::pair<int, int>>();
+  const auto at = [&](const std::string& name, size_t k) {
+    return number_of(columns.at(name).at(k));
+  };
+  const auto vector = [&](const char* name) {
+    return Vector{at(name, 0), at(name, 1), at(name, 2)};
+  };
+  if (columns.contains("momentum")) model.momentum = {vector("momentum"), vector("momentum_error")};
+  for (size_t k = 0; k < columns.at("fraction").size(); ++k) {
+    const auto measured = [&](const std::string& name) {
+      return columns.contains(name) ? Measurement{at(name, k), at(name + "_error", k)}
+                                    : Measurement();
+    };
+    Row row{at("lambda_centre", k), at("beta_centre", k), measured("fraction"), {}};
+    for (int s = 0; s < kStatistics; ++s) row.statistics[s] = measured(kStatisticNames[s]);
+    model.rows.push_back(row);
+  }
+  if (std::ssize(model.rows) != std::int64_t{model.lambda_bins} * model.beta_bins)
+    throw Error("the model's rows do not fill its bins");
+  return model;
+}
+
+Json view_json(const Workunit& workunit) {
+  const Grid grid = workunit.grid.value_or(Grid());
+  Json view = {{"sun_distance", workunit.observing.sun_distance},
+               {"frame", {grid.phi, grid.theta, grid.psi}}};
+  if (workunit.grid) {
+    view["lambda"] = {grid.lambda.start, grid.lambda.end};
+    view["beta"] = {grid.beta.start, grid.beta.end};
+  }
+  return view;
 }
 
 // Analysis tools find these lines by their first words, and the values by their places.

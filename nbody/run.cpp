@@ -1,38 +1,8 @@
 #include "nbody/run.hpp"
 
-#include <nlohmann/json.hpp>
-
-#include "common/checkpoint.hpp"
 #include "common/error.hpp"
 
 namespace starwake::nbody {
-namespace {
-
-template <class T>
-void pack(nlohmann::json& to, const std::vector<T>& values) {
-  pack_bytes(to, values.data(), values.size() * sizeof(T));
-}
-
-template <class T>
-std::vector<T> unpacked(const nlohmann::json& from, size_t count) {
-  std::vector<T> values(count);
-  unpack_bytes(from, values.data(), count * sizeof(T));
-  return values;
-}
-
-// Its order of bodies must be a permutation, which the rest of the program relies on.
-std::vector<double> unpacked_planes(const nlohmann::json& from, size_t bodies) {
-  std::vector<double> planes = unpacked<double>(from, kStatePlanes * bodies);
-  std::vector<bool> seen(bodies);
-  for (const double tag : std::span(planes).subspan(kTag * bodies, bodies)) {
-    const u32 place = static_cast<u32>(std::bit_cast<u64>(tag)) >> 1;
-    if (place >= bodies || seen[place]) throw Error("the bodies' order is broken");
-    seen[place] = true;
-  }
-  return planes;
-}
-
-}  // namespace
 
 Run::Run(const Workunit& workunit, Bodies bodies, Request request, Host& host)
     : workunit_(workunit),
@@ -164,56 +134,6 @@ void Run::run_pass(Device& device, const std::function<void()>& save) {
     throw;
   }
   if (keeps_final_state) state_ = simulation.state();
-}
-
-nlohmann::json Run::saved() const {
-  nlohmann::json saved = {
-      {"pass", pass_}, {"step", state_.step}, {"evaluations", state_.evaluations}};
-  pack(saved["clock_origin"], std::vector{physics_.clock_origin});
-  pack(saved["cloud"], std::vector{state_.cloud});
-  pack(saved["planes"], state_.planes);
-  if (!outcome_.is_best) return saved;
-  nlohmann::json& best = saved["best"];
-  best["step"] = outcome_.step;
-  pack(best["score"], std::vector{outcome_.score});
-  pack(best["count"], std::vector{outcome_.histogram.count});
-  pack(best["rows"], outcome_.histogram.rows);
-  if (outcome_.histogram.momentum)
-    pack(best["momentum"], std::vector{*outcome_.histogram.momentum});
-  if (request_.wants_bodies) pack(best["planes"], initial_state(outcome_.bodies, {}).planes);
-  return saved;
-}
-
-void Run::restore(const nlohmann::json& saved) {
-  SimulationState state{saved.at("step"), unpacked<Phase>(saved.at("cloud"), 1)[0],
-                        saved.at("evaluations"), unpacked_planes(saved.at("planes"), body_count_)};
-  const int pass = saved.at("pass");
-  const double clock_origin = unpacked<double>(saved.at("clock_origin"), 1)[0];
-  if (state.step > workunit_.steps || pass < 0 || pass > workunit_.calibration_runs)
-    throw Error("it is past the end");
-  Outcome outcome;
-  if (saved.contains("best") && workunit_.grid) {
-    const nlohmann::json& best = saved.at("best");
-    outcome = {best.at("step"),
-               true,
-               unpacked<Score>(best.at("score"), 1)[0],
-               empty_histogram(*workunit_.grid),
-               {}};
-    Histogram& histogram = outcome.histogram;
-    histogram.count = unpacked<double>(best.at("count"), 1)[0];
-    histogram.body_mass = visible_.mass;
-    histogram.simulated = static_cast<double>(visible_.count);
-    histogram.rows = unpacked<Row>(best.at("rows"), histogram.rows.size());
-    histogram.momentum.reset();
-    if (best.contains("momentum"))
-      histogram.momentum = unpacked<AngularMomentum>(best.at("momentum"), 1)[0];
-    if (request_.wants_bodies)
-      outcome.bodies = bodies_of({0, {}, 0, unpacked_planes(best.at("planes"), body_count_)});
-  }
-  state_ = std::move(state);
-  outcome_ = std::move(outcome);
-  pass_ = pass;
-  physics_.clock_origin = clock_origin;
 }
 
 }  // namespace starwake::nbody

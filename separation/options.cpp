@@ -42,7 +42,10 @@ std::optional<Options> parse_options(Words words) {
   CommandLine line(kProgram, "[OPTION...] [-np N -p VALUE...]",
                    "starwake-separation -a stripe.lua -s stars.txt -f --result result.json");
   add_input_options(line, options.input);
-  line.value("candidates", "FILE", "score one work unit for each line", options.candidate_file);
+  line.value("candidates", "FILE", "score one work unit for each row; text or .npy",
+             options.candidate_file);
+  line.flag("scores-only", "keep only each work unit's total likelihood",
+            options.keeps_only_scores);
   line.group("Stars by component:");
   line.value("memberships", "FILE", "write each star's l, b, r and probabilities",
              options.membership_file);
@@ -58,7 +61,7 @@ std::optional<Options> parse_options(Words words) {
                       {"nthreads", "l,platform", "q,gpu-target-frequency", "w,gpu-wait-factor",
                        "m,gpu-polling-mode"});
   add_checkpoint_options(line, options.app, "checkpoint", "checkpoint-interval");
-  line.flag("c,cleanup-checkpoint", "remove it after success", options.remove_checkpoint);
+  line.flag("c,cleanup-checkpoint", "remove it after success", options.app.removes_checkpoint);
   add_reference_options(line, cpu_only);
 
   if (words.empty()) {
@@ -89,6 +92,10 @@ std::optional<Options> parse_options(Words words) {
   }
   if (!options.candidate_file.empty() && !options.fit_values.empty()) {
     throw Error("give either --candidates or fit parameters, not both");
+  }
+  if (options.keeps_only_scores &&
+      !(options.assignment_file.empty() && options.membership_file.empty())) {
+    throw Error("--scores-only keeps too little for --output and --memberships");
   }
   if (cpu_only && options.app.compute.backend == BackendKind::kAuto) {
     options.app.compute.backend = BackendKind::kCpu;

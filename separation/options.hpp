@@ -24,8 +24,8 @@ struct Options {
   std::string assignment_file;
   std::string membership_file;
   std::optional<u32> seed;
+  bool keeps_only_scores = false;
   bool write_likelihood_text = false;
-  bool remove_checkpoint = false;
 };
 
 // Nothing if the help was printed.

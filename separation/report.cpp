@@ -30,11 +30,12 @@ std::string result_tags(const Result& result, size_t unit) {
     for (size_t j = 1; j < values.size(); ++j) body += one(values[j]);
     return body;
   };
+  std::string total = tag("search_likelihood", one(result.total));
+  if (result.integrals.empty()) return total;
   return tag("background_integral", one(result.integrals[0])) +
          tag("stream_integral", streams(result.integrals)) +
          tag("background_likelihood", one(result.likelihoods[0])) +
-         tag("stream_only_likelihood", streams(result.likelihoods)) +
-         tag("search_likelihood", one(result.total));
+         tag("stream_only_likelihood", streams(result.likelihoods)) + total;
 }
 
 Assignment assign_stars(const Model& model, const Parameters& unit, const Result& result,

@@ -8,7 +8,8 @@
 
 namespace starwake::separation {
 
-// The five lines that the project's server parses. `unit` counts from 0.
+// The five lines that the project's server parses, or the last alone for a result that has only
+// its total. `unit` counts from 0.
 std::string result_tags(const Result& result, size_t unit);
 
 // Each star given to one component at random.

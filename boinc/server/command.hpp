@@ -1,3 +1,4 @@
+// `starwake boinc`: the commands of a project's server. docs/boinc.md is their manual.
 #pragma once
 
 #include "common/app/session.hpp"

@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "nbody/coarse.hpp"
 #include "separation/options.hpp"
 
 namespace starwake::boinc {
@@ -18,7 +19,7 @@ struct Policy {
 void add_policy_options(CommandLine& line, Policy& policy);
 
 struct NbodyInputs {
-  Path script;  // the bodies files that it names are sent too
+  Path script;  // any bodies files that it names are sent too, from its folder
   Path data;
   u32 seed = 0;
 };
@@ -26,6 +27,7 @@ struct NbodyInputs {
 struct NbodyCandidate {
   Words arguments;
   u32 reseed = 0;
+  nbody::Coarseness coarseness = nbody::Coarseness::kNone;
 };
 
 // A work unit that has ended. It had the candidates from `first` to `first + count - 1`.
@@ -34,6 +36,9 @@ struct Returned {
   size_t count = 0;
   std::vector<double> likelihoods;  // as in the tags, so higher is better; empty if it failed
   std::string failure;
+  // Only n-body has these, of the reported step. The score's total is clamped.
+  nbody::Score score;
+  std::optional<nbody::Histogram> model;
 };
 
 // A batch's name has up to 100 letters, digits, `-` and `_`, and is used once in a project.
@@ -50,8 +55,9 @@ class Project {
   size_t submit(const std::string& batch, const NbodyInputs& inputs,
                 std::span<const NbodyCandidate> candidates);
 
-  // Whether every work unit has ended. It reads no results, so it is cheap to poll.
-  bool is_finished(const std::string& batch) const;
+  // The work units that have not ended. This reads no results, so it is cheap to poll.
+  size_t unfinished(const std::string& batch) const;
+  bool is_finished(const std::string& batch) const { return unfinished(batch) == 0; }
 
   // Those that have ended so far, in order. They stay on disk.
   std::vector<Returned> collect(const std::string& batch) const;

@@ -18,9 +18,11 @@ struct RunRecord {
   DeviceInfo device;
   double setup_seconds;
   double compute_seconds;
+  // Each role's file, for the tools that draw the result. An empty name is left out.
+  std::vector<std::pair<std::string, std::string>> files = {};
 };
 
 // `results` are the app's own members, which depend on the inputs alone.
-void write_result_file(const Path& path, const RunRecord& run, const Json& results);
+void write_result_file(const Path& path, const RunRecord& run, Json results);
 
 }  // namespace starwake

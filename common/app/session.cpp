@@ -1,22 +1,41 @@
 #include "common/app/session.hpp"
 
+#include <atomic>
 #include <climits>
+#include <csignal>
 #include <cstdio>
 #include <ctime>
 
 namespace starwake {
+namespace {
+
+std::atomic<int> caught_signal = 0;
+
+void request_stop(int number) {
+  caught_signal = number;
+  std::signal(number, SIG_DFL);
+}
+
+}  // namespace
 
 const char* version() { return STARWAKE_VERSION; }
 
+void catch_stop_signals() {
+  std::signal(SIGINT, request_stop);
+  std::signal(SIGTERM, request_stop);
+  std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then fails the write, as a full disk does
+}
+
+int stop_signal() { return caught_signal; }
+
 int run_session(Session& session, const std::function<int()>& body) {
   const auto fail = [&](std::string_view message, int status) {
-    session.note(fmt::format("error: {}", message));
-    return session.finish(status);
+    return session.finish(status, message);
   };
   try {
     const int status = body();
     if (std::fflush(stdout) != 0) return fail("the standard output cannot be written", 1);
-    return session.finish(status);
+    return session.finish(status, "");
   } catch (const Interrupted&) {
     return session.finish_interrupted();
   } catch (const DeviceError& error) {

@@ -20,6 +20,7 @@ struct AppOptions {
   std::string checkpoint_file;
   double checkpoint_interval = 0;  // seconds; 0: the default; negative: never
   bool ignore_checkpoint = false;
+  bool removes_checkpoint = false;  // after success
   bool gpu_checkpoints = true;
   bool verbose = false;
   bool show_progress = false;  // even if stderr is not a terminal
@@ -59,13 +60,17 @@ class Session : public Host {
   virtual void report(std::string_view text) = 0;
 
   // Each gives the process's exit status, or does not return.
-  virtual int finish(int status) = 0;
+  virtual int finish(int status, std::string_view error) = 0;  // the error is empty after success
   virtual int finish_interrupted() = 0;
   virtual int finish_without_device(const DeviceError& error) = 0;
 };
 
 // Shows notes and a progress bar on stderr, and stops the job on SIGINT and SIGTERM.
 std::unique_ptr<Session> terminal_session(std::string program);
+
+// From then on, the first SIGINT or SIGTERM only sets stop_signal. A second ends the process.
+void catch_stop_signals();
+int stop_signal();
 
 // Runs an app's body, and turns whatever it throws into a message and an exit status.
 int run_session(Session& session, const std::function<int()>& body);

@@ -1,10 +1,9 @@
 // A run started by a person or a script.
 #include <unistd.h>
 
-#include <atomic>
-#include <csignal>
 #include <mutex>
 
+#include "common/app/pace.hpp"
 #include "common/app/session.hpp"
 #include "common/stopwatch.hpp"
 
@@ -12,14 +11,6 @@ namespace starwake {
 namespace {
 
 constexpr double kDefaultCheckpointInterval = 900;
-
-std::atomic<int> stop_signal = 0;
-
-// A second signal ends the process at once.
-void request_stop(int number) {
-  stop_signal = number;
-  std::signal(number, SIG_DFL);
-}
 
 class TerminalSession : public Session {
  public:
@@ -32,9 +23,7 @@ class TerminalSession : public Session {
     interval_ =
         options.checkpoint_interval == 0 ? kDefaultCheckpointInterval : options.checkpoint_interval;
     shows_bar_ = options.show_progress || isatty(STDERR_FILENO) != 0;
-    std::signal(SIGINT, request_stop);
-    std::signal(SIGTERM, request_stop);
-    std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then fails the write, as a full disk does
+    catch_stop_signals();
   }
 
   void note(std::string_view line) override { report(fmt::format("{}: {}\n", program_, line)); }
@@ -49,15 +38,10 @@ class TerminalSession : public Session {
     constexpr int kWidth = 30;
     constexpr double kRedrawSeconds = 0.25;
     const std::scoped_lock lock(mutex_);
-    // The first report is the baseline, because a resumed run does not start at zero.
-    if (!first_fraction_) {
-      first_fraction_ = fraction;
-      since_first_ = {};
-    }
-    if (!shows_bar_ || since_drawn_.seconds() < kRedrawSeconds || fraction <= *first_fraction_)
-      return;
-    const auto left =
-        static_cast<long>(since_first_.seconds() * (1 - fraction) / (fraction - *first_fraction_));
+    pace_.report(fraction, watch_.seconds());
+    const std::optional<double> seconds_left = pace_.seconds_left();
+    if (!shows_bar_ || !seconds_left || since_drawn_.seconds() < kRedrawSeconds) return;
+    const auto left = static_cast<long>(*seconds_left);
     fmt::print(stderr, "\r[{:<{}}] {:3.0f}%  {}:{:02}:{:02} left\033[K",
                std::string(static_cast<size_t>(fraction * kWidth), '='), kWidth, 100 * fraction,
                left / 3600, left / 60 % 60, left % 60);
@@ -66,7 +50,7 @@ class TerminalSession : public Session {
   }
 
   void yield() override {
-    if (stop_signal != 0) throw Interrupted();
+    if (stop_signal() != 0) throw Interrupted();
   }
 
   bool checkpoint_due() override {
@@ -74,20 +58,17 @@ class TerminalSession : public Session {
   }
   void checkpoint_done() override { since_checkpoint_ = {}; }
 
-  int finish(int status) override {
-    report("");
+  int finish(int status, std::string_view error) override {
+    error.empty() ? report("") : note(fmt::format("error: {}", error));
     return status;
   }
 
   int finish_interrupted() override {
     note("interrupted; the same command goes on from any checkpoint");
-    return 128 + stop_signal;
+    return 128 + stop_signal();
   }
 
-  int finish_without_device(const DeviceError& error) override {
-    note(fmt::format("error: {}", error.what()));
-    return 1;
-  }
+  int finish_without_device(const DeviceError& error) override { return finish(1, error.what()); }
 
  private:
   std::string program_;
@@ -95,8 +76,8 @@ class TerminalSession : public Session {
   double interval_ = 0;
   bool shows_bar_ = false;
   bool bar_is_drawn_ = false;
-  std::optional<double> first_fraction_;
-  Stopwatch since_first_;
+  Pace pace_;
+  Stopwatch watch_;
   Stopwatch since_drawn_;
   Stopwatch since_checkpoint_;
 };
