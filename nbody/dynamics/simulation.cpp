@@ -70,9 +70,10 @@ void Simulation::keep_frames(u32 count) {
   if (count > 1) device_.reserve(frames_, size_t{kFramePlanes} * count * layout_.padded);
 }
 
-Frames Simulation::frames() const {
-  if (kept_frames_ == 0) return {states_[current_], layout_.stride, 1, step_};
-  return {frames_, most_frames_ * layout_.padded, kept_frames_, step_ + 1 - kept_frames_};
+Frames Simulation::frames() {
+  Array<double>& idle = states_[1 - current_];
+  if (kept_frames_ == 0) return {states_[current_], layout_.stride, 1, step_, idle};
+  return {frames_, most_frames_ * layout_.padded, kept_frames_, step_ + 1 - kept_frames_, idle};
 }
 
 double estimated_flops_per_step(const GravitySettings& settings, size_t bodies) {

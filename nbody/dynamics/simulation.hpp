@@ -36,6 +36,7 @@ struct Frames {
   u32 stride;
   u32 count;
   u64 first_step;
+  Array<double>& scratch;  // as large as a state; the next step overwrites it
 };
 
 class Simulation {
@@ -53,7 +54,7 @@ class Simulation {
   void keep_frames(u32 count);
 
   // Those that the last advance_towards kept, or else the present step alone.
-  Frames frames() const;
+  Frames frames();
 
   SimulationState state();
   // In creation order; of the present step, or of one of the frames.

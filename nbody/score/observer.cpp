@@ -74,7 +74,6 @@ Observer::Observer(Device& device, Layout layout, const ObservingSettings& setti
       tallies_(device.allocate<u32>(size_t{most_frames} * binning_.tiles * binning_.buckets)),
       members_(device.allocate<u32>(binning_.member_stride)),
       buckets_(device.allocate<BodyRange>(size_t{most_frames} * binning_.buckets)),
-      observed_(device.allocate<double>(size_t{kObservedPlanes} * binning_.member_stride)),
       clipped_(device.allocate<Clipped>(empty_.rows.size() * most_frames * kObservedPlanes)),
       momenta_(device.allocate<ClippedMomentum>(most_frames)) {
   empty_.body_mass = visible.mass;
@@ -90,6 +89,14 @@ std::vector<Histogram> Observer::observe(const Frames& frames) {
   fill_rows(frames, histograms);
   if (extras_.momentum_ranges) fill_momenta(frames, histograms);
   return histograms;
+}
+
+// Room for the observed values. A single frame's fit in the simulation's own scratch space.
+Array<double>& Observer::observed(const Frames& frames) {
+  const size_t size = size_t{kObservedPlanes} * binning_.member_stride;
+  if (size <= frames.scratch.size()) return frames.scratch;
+  device_.reserve(observed_, size);
+  return observed_;
 }
 
 void Observer::sort_by_row(const Frames& frames) {
@@ -109,10 +116,10 @@ void Observer::fill_rows(const Frames& frames, std::span<Histogram> histograms) 
   const size_t rows = empty_.rows.size();
   const u32 planes = extras_.means ? kObservedPlanes : kSunDistance;
   device_.run(observe_members_, {count * binning_.frame_members, 200}, frames.planes, frames.stride,
-              view_, binning_, members_, observed_);
+              view_, binning_, members_, observed(frames));
   const double flops_per_row = 500 + 30.0 * binning_.frame_members / binning_.buckets;
-  device_.run(clip_rows_, {count * rows * planes, flops_per_row}, binning_, buckets_, observed_,
-              planes, clips_, clipped_);
+  device_.run(clip_rows_, {count * rows * planes, flops_per_row}, binning_, buckets_,
+              observed(frames), planes, clips_, clipped_);
   const std::vector<Clipped> clipped = device_.read(clipped_, count * rows * planes);
   const std::vector<BodyRange> buckets = device_.read(buckets_, count * binning_.buckets);
 
@@ -143,11 +150,11 @@ void Observer::fill_momenta(const Frames& frames, std::span<Histogram> histogram
   const auto range_count = static_cast<u32>(ranges_.size());
   device_.run(observe_momenta_, {count * binning_.frame_members, 150.0 + range_count},
               frames.planes, frames.stride, view_, binning_, members_, ranges_, range_count,
-              observed_);
+              observed(frames));
   // A range may reach beyond the grid.
   const u32 bucket_count = binning_.buckets - (range_count == 0 ? 1 : 0);
   device_.run(clip_momenta_, {count, 100.0 * binning_.frame_members}, binning_, buckets_,
-              bucket_count, observed_, momentum_clip_, momenta_);
+              bucket_count, observed(frames), momentum_clip_, momenta_);
   const std::vector<ClippedMomentum> momenta = device_.read(momenta_, count);
   for (size_t frame = 0; frame < count; ++frame) {
     const auto& [bodies, mean, error] = momenta[frame];

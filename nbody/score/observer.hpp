@@ -47,6 +47,7 @@ class Observer {
   void sort_by_row(const Frames& frames);
   void fill_rows(const Frames& frames, std::span<Histogram> histograms);
   void fill_momenta(const Frames& frames, std::span<Histogram> histograms);
+  Array<double>& observed(const Frames& frames);
   Kernel kernel(std::string_view name, Shape shape = Shape::kItems) {
     return device_.kernel(nbody_kernels::program, name, shape);
   }

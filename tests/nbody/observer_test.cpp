@@ -15,7 +15,7 @@ const Grid kGrid = {0, 0, 0, {-40, 40, 8}, {-20, 20, 2}, {}, {}};
 
 Histogram observed(Device& device, const Bodies& bodies, std::vector<LambdaRange> ranges = {}) {
   const Physics physics;
-  const Simulation simulation(device, physics, initial_state(bodies, {}));
+  Simulation simulation(device, physics, initial_state(bodies, {}));
   return Observer(device, simulation.layout(), kSettings, kGrid, visible_bodies(bodies),
                   {true, std::move(ranges)}, 1)
       .observe(simulation.frames())
