@@ -184,6 +184,15 @@ FUNCTION void store_pairs(u64* to, vu64 first, vu64 second) {
     hn::StoreInterleaved2(first.part[k], second.part[k], Tag<u64>(), to + 2 * k * kWidth<u64>);
 }
 
+// Claims a cache line that will soon be written. One that other cores have read is slow to get.
+FUNCTION void prepare_to_write(const float* place) {
+#if HWY_ARCH_X86
+  asm("prefetchw %a0" : : "p"(place));  // the builtin gives this only with a flag for all the code
+#else
+  __builtin_prefetch(place, 1);
+#endif
+}
+
 // OpenCL C needs other functions for each kind of memory.
 FUNCTION vf load_private(const float* from) { return load_f(from); }
 FUNCTION vf load_local(const float* from) { return load_f(from); }

@@ -51,6 +51,7 @@ FUNCTION void store_pairs(GLOBAL u64* to, u64 first, u64 second) {
   to[0] = first;
   to[1] = second;
 }
+FUNCTION void prepare_to_write(GLOBAL const float* place) { (void)place; }
 FUNCTION float greatest_lane(float x) { return x; }
 FUNCTION float load_private(const float* from) { return *from; }
 FUNCTION void store_private(float* to, float value) { *to = value; }

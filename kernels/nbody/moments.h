@@ -163,6 +163,10 @@ KERNEL sum_cells(ITEMS, GLOBAL const float* sources, u32 stride, u32 count, u32 
       // Sixteen lanes are two blocks; without a second, they do the first twice.
       const u32 first = child / 8 * kBlockFloats;
       const u32 second = LANES > 8 && child + 8 < share.end ? first + kBlockFloats : first;
+      UNROLL for (u32 row = 0; row < kLink; row += 2) {
+        prepare_to_write(blocks + first + row * 8);
+        prepare_to_write(blocks + second + row * 8);
+      }
       const vu32 link = bits_f(load_eights(blocks + kLink * 8, first, second, child));
       const vu32 is_leaf = 0u - (link >> 31);
       const vu32 cell_link = link & (is_leaf ^ 0xFFFFFFFFu);

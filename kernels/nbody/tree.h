@@ -67,6 +67,8 @@ KERNEL start_tree(ITEMS, GLOBAL const double* state, u32 stride, u32 count, doub
                   GLOBAL float* sources, GLOBAL BodyRange* ranges, GLOBAL u32* counters) {
   FOR_LANES(i) {
     if (counters[kStalled]) return;
+    UNROLL for (u32 row = 0; row < kSourceRows; ++row)
+        prepare_to_write(PLANE(sources, row) + i + 2 * kMaxLanes);
     for (u32 axis = 0; axis < 3; ++axis) {
       const vd x = within_range(load_d(PLANE(state, kPosition + axis) + i));
       const vf high = to_float(x);
@@ -126,36 +128,63 @@ FUNCTION void find_children(GLOBAL const SortEntry* entries, u32 count, u32 firs
   }
 }
 
+// Cells that wait for blocks of the next level. A CPU's threads take many blocks at once, because
+// they would otherwise spend their time passing the counter between them.
+#undef MOST_NEW_CELLS
+#define MOST_NEW_CELLS (LANES == 1 ? 1 : 256)
+typedef struct {
+  u32 count, level_end;
+  u32 link_places[MOST_NEW_CELLS];
+  BodyRange ranges[MOST_NEW_CELLS];
+} NewCells;
+
+FUNCTION void give_blocks(NewCells* cells, u32 capacity, GLOBAL BodyRange* ranges,
+                          GLOBAL float* blocks, GLOBAL u32* next_level_blocks) {
+  if (cells->count == 0) return;
+  const u32 first = cells->level_end + add_atomically(next_level_blocks, cells->count);
+  for (u32 k = 0; k < MOST_NEW_CELLS && k < cells->count; ++k) {
+    if (first + k < capacity) ranges[first + k] = cells->ranges[k];
+    blocks[cells->link_places[k]] = from_bits_f((first + k) * kBlockFloats);
+  }
+  cells->count = 0;
+}
+
 KERNEL split_cells(ITEMS, GLOBAL const SortEntry* order, u32 level, u32 workers, u32 capacity,
                    GLOBAL BodyRange* ranges, GLOBAL float* blocks, GLOBAL u32* counters) {
+  GLOBAL u32* next_level_blocks = counters + kLevelBlocks + level + 1;
   u32 settled = 0;
+  NewCells cells;
+  cells.count = 0;
   FOR_ITEMS(worker) {
     const Share share = share_of_level(counters, level, capacity, CHILDREN, worker, workers);
+    cells.level_end = share.level_end;
     for (u32 first = share.first; first < share.end; first += CHILDREN) {
+      const u32 link_place = first / 8 * kBlockFloats + kLink * 8 + first % 8;
+      prepare_to_write(blocks + link_place);
       const BodyRange range = ranges[first / 8];
       u32 borders[CHILDREN + 1];
       find_children(order + range.first, range.count, first % 8, borders);
-      u32 cells = 0;
-      UNROLL for (u32 k = 0; k < CHILDREN; ++k) cells += borders[k + 1] - borders[k] > kLeafBodies;
-      u32 next = share.level_end;
-      if (cells > 0) next += add_atomically(counters + kLevelBlocks + level + 1, cells);
       UNROLL for (u32 k = 0; k < CHILDREN; ++k) {
         BodyRange child;
         child.first = range.first + borders[k];
         child.count = borders[k + 1] - borders[k];
-        u32 link = child.count == 0 ? 0 : LEAF_LINK | child.first << 3 | (child.count - 1);
         if (child.count > kLeafBodies) {
-          if (next < capacity) ranges[next] = child;
-          link = next++ * kBlockFloats;
+          const u32 at = cells.count++ % MOST_NEW_CELLS;
+          cells.link_places[at] = link_place + k;
+          cells.ranges[at] = child;
         } else {
           settled += child.count;
+          blocks[link_place + k] =
+              from_bits_f(child.count == 0 ? 0 : LEAF_LINK | child.first << 3 | (child.count - 1));
         }
-        blocks[first / 8 * kBlockFloats + kLink * 8 + first % 8 + k] = from_bits_f(link);
       }
+      if (cells.count + CHILDREN > MOST_NEW_CELLS)
+        give_blocks(&cells, capacity, ranges, blocks, next_level_blocks);
     }
     if (worker == 0 && share.first < share.end && counters[kLevelsUsed] <= level) {
       counters[kLevelsUsed] = level + 1;
     }
   }
+  give_blocks(&cells, capacity, ranges, blocks, next_level_blocks);
   if (settled > 0) add_atomically(counters + kBodiesDone, settled);
 }
