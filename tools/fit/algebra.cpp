@@ -83,9 +83,18 @@ double Cholesky::log_determinant() const {
   return sum;
 }
 
+Point quadratic_terms(const Point& z) {
+  Point terms = {1};
+  for (const double x : z) terms.push_back(x);
+  for (size_t i = 0; i < z.size(); ++i) {
+    for (size_t j = 0; j <= i; ++j) terms.push_back(z[i] * z[j]);
+  }
+  return terms;
+}
+
 Rows least_squares(const Rows& terms, const Rows& outputs) {
   Rows moments = second_moments(terms);
-  for (size_t i = 0; i < moments.size(); ++i) moments[i][i] += 1e-9 * (1 + moments[i][i]);
+  for (size_t i = 0; i < moments.size(); ++i) moments[i][i] += 1e-9 * moments[i][i] + 1e-30;
   const Cholesky factor = Cholesky::of(moments).value();
   Rows coefficients = zeros(outputs.front().size(), moments.size());
   for (size_t j = 0; j < coefficients.size(); ++j) {

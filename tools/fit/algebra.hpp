@@ -35,6 +35,9 @@ class Cholesky {
   Rows lower_;
 };
 
+// 1, each coordinate, then each product of two.
+Point quadratic_terms(const Point& z);
+
 // The coefficients, by output, that give the outputs from the terms with the least squared error.
 // A slight ridge keeps them finite where the samples leave them open.
 Rows least_squares(const Rows& terms, const Rows& outputs);

@@ -3,6 +3,7 @@
 #include "tools/fit/report.hpp"
 #include "tools/fit/stream.hpp"
 #include "tools/fit/stripe.hpp"
+#include "tools/fit/volunteers.hpp"
 
 namespace starwake::fit {
 namespace {
@@ -10,18 +11,18 @@ namespace {
 constexpr size_t kDefaultSteps = 21;
 constexpr size_t kMostFreeParameters = 200;
 
-std::vector<Axis> axes_of(const Space& space, const std::vector<size_t>& steps) {
+std::vector<SweepAxis> axes_of(const Space& space, const std::vector<size_t>& steps) {
   const std::vector<size_t> free = free_indices(space);
   if (free.empty() || free.size() > 2)
     throw Error("a sweep needs one or two ranges in --bounds, not {}", free.size());
   if (steps.size() > free.size()) throw Error("--steps has more entries than there are ranges");
-  std::vector<Axis> axes;
+  std::vector<SweepAxis> axes;
   for (const size_t index : free) {
     const size_t count = steps.empty()  ? kDefaultSteps
                          : axes.empty() ? steps.front()
                                         : steps.back();
     const Parameter& range = space[index];
-    Axis& axis = axes.emplace_back(Axis{index, {}});
+    SweepAxis& axis = axes.emplace_back(SweepAxis{index, {}});
     for (size_t k = 0; k < count; ++k) {
       // Rounding gives 0.3 where the sum gives 0.30000000000000004.
       const double share = static_cast<double>(k) / static_cast<double>(count - 1);
@@ -33,9 +34,9 @@ std::vector<Axis> axes_of(const Space& space, const std::vector<size_t>& steps) 
   return axes;
 }
 
-void sweep(const Point& others, const std::vector<Axis>& axes, Ledger& ledger) {
+void sweep(const Point& others, const std::vector<SweepAxis>& axes, Ledger& ledger) {
   std::vector<Point> points = {others};
-  for (const Axis& axis : axes) {
+  for (const SweepAxis& axis : axes) {
     std::vector<Point> longer;
     for (const Point& point : points) {
       for (const double value : axis.values) longer.emplace_back(point)[axis.index] = value;
@@ -67,8 +68,8 @@ int run(Task task, const Words& words, Session& session) {
     problem = std::make_unique<Stripe>(options, session);
   }
   const Space& space = problem->space();
-  const std::vector<Axis> axes =
-      task == Task::kSweep ? axes_of(space, options.steps) : std::vector<Axis>();
+  const std::vector<SweepAxis> axes =
+      task == Task::kSweep ? axes_of(space, options.steps) : std::vector<SweepAxis>();
   if (const size_t free = free_indices(space).size(); free == 0 || free > kMostFreeParameters)
     throw Error("a fit needs from 1 to {} free parameters, not {}", kMostFreeParameters, free);
 
@@ -78,7 +79,9 @@ int run(Task task, const Words& words, Session& session) {
   if (journal.restored() > 0)
     session.note(fmt::format("going on from {}", journal.path().string()));
   const Objective objective = [&](std::span<const Trial> trials, const Deliver& deliver) {
-    problem->evaluate(trials, deliver);
+    options.boinc_folder.empty()
+        ? problem->evaluate(trials, deliver)
+        : evaluate_with_volunteers(options, *problem, session, trials, deliver);
   };
   Ledger ledger(space, objective, journal, options.max_evaluations, session);
   const double setup_seconds = watch.seconds();

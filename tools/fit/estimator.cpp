@@ -23,11 +23,17 @@ double kernel(double squared_distance, double reach) {
 
 }  // namespace
 
-Estimator::Estimator(const Rows& summaries, const Rows& places, size_t threads)
+Estimator::Estimator(const Rows& summaries, const Rows& places, const Point& observed,
+                     size_t threads)
     : mean_place_(mean_of(places)) {
   choose_features(summaries, places);
   for (const Point& sample : summaries) samples_.push_back(features_of(sample));
   const size_t count = samples_.size();
+  const Point target = features_of(observed);
+  for (size_t i = 0; i < count; ++i) nearest_.push_back(i);
+  std::ranges::stable_sort(nearest_, {},
+                           [&](size_t i) { return squared_distance(samples_[i], target); });
+  nearest_.resize(std::min(count, std::max(count / 2, 6 * mean_place_.size() + 10)));
   Rows distances = zeros(count, count);
   double typical = 1e-9;
   for (size_t i = 0; i < count; ++i) {
@@ -44,7 +50,7 @@ Estimator::Estimator(const Rows& summaries, const Rows& places, size_t threads)
   chosen_ = std::ranges::min(all, {}, &Regression::log_volume);
 }
 
-// Those that most samples have, each weighted by how little of it the places leave unexplained.
+// Those that most samples have, each weighted by its ratio of signal to noise.
 void Estimator::choose_features(const Rows& summaries, const Rows& places) {
   for (size_t index = 0; index < summaries.front().size(); ++index) {
     std::vector<double> known;
@@ -58,17 +64,22 @@ void Estimator::choose_features(const Rows& summaries, const Rows& places) {
   Rows terms;
   Rows outputs;
   for (size_t k = 0; k < places.size(); ++k) {
-    terms.push_back(difference(places[k], mean_place_));
-    terms.back().push_back(1);
+    Point& own = terms.emplace_back(quadratic_terms(difference(places[k], mean_place_)));
+    if (3 * own.size() > places.size()) own.resize(1 + mean_place_.size());
     outputs.push_back(features_of(summaries[k]));
   }
   const Rows slopes = least_squares(terms, outputs);
   const double freedom = static_cast<double>(terms.size()) - static_cast<double>(terms[0].size());
+  const Point mean = mean_of(outputs);
   for (size_t f = 0; f < features_.size() && freedom > 0; ++f) {
-    double variance = 1e-4;
-    for (size_t k = 0; k < terms.size(); ++k)
-      variance += square(outputs[k][f] - inner(slopes[f], terms[k])) / freedom;
-    features_[f].weight = 1 / std::sqrt(variance);
+    double noise = 1e-4;
+    double total = 1e-4;
+    for (size_t k = 0; k < terms.size(); ++k) {
+      noise += square(outputs[k][f] - inner(slopes[f], terms[k])) / freedom;
+      total += square(outputs[k][f] - mean[f]) / static_cast<double>(terms.size() - 1);
+    }
+    // One without signal keeps some weight, because it may share the noise of others.
+    features_[f].weight = std::sqrt((std::max(0.0, 1 - noise / total) + 0.02) / noise);
   }
 }
 
@@ -94,12 +105,13 @@ Estimator::Regression Estimator::regress(const Rows& squared_distances, const Ro
   const Cholesky factor = Cholesky::of(std::move(gram)).value();
   const Point diagonal = factor.inverse_diagonal();
   Regression regression{reach, zeros(mean_place_.size(), count), {}};
-  Rows errors = zeros(count, mean_place_.size());
+  Rows errors = zeros(nearest_.size(), mean_place_.size());
   for (size_t c = 0; c < mean_place_.size(); ++c) {
     Point& weights = regression.weights[c];
     for (size_t i = 0; i < count; ++i) weights[i] = places[i][c] - mean_place_[c];
     weights = factor.solve(weights);
-    for (size_t i = 0; i < count; ++i) errors[i][c] = weights[i] / diagonal[i];
+    for (size_t k = 0; k < nearest_.size(); ++k)
+      errors[k][c] = weights[nearest_[k]] / diagonal[nearest_[k]];
   }
   regression.covariance = second_moments(errors);
   regression.log_volume = Region(mean_place_, regression.covariance, 1).shape().log_determinant();

@@ -9,11 +9,12 @@ namespace starwake::fit {
 class Estimator {
  public:
   // Each sample has summaries, in which NaN is unknown, and the place that they came from.
-  Estimator(const Rows& summaries, const Rows& places, size_t threads);
+  // The regression is tuned for the half of them that are most like `observed`.
+  Estimator(const Rows& summaries, const Rows& places, const Point& observed, size_t threads);
 
   Point place_of(const Point& summaries) const;
 
-  // The covariance of the errors with which each sample is placed when it is left out.
+  // The covariance of the errors with which those samples are placed when they are left out.
   const Rows& covariance() const { return chosen_.covariance; }
 
  private:
@@ -35,6 +36,7 @@ class Estimator {
 
   std::vector<Feature> features_;
   Rows samples_;
+  std::vector<size_t> nearest_;
   Point mean_place_;
   Regression chosen_;
 };

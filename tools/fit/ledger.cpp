@@ -95,7 +95,7 @@ void Ledger::count(const Evaluation& evaluation, bool is_new) {
   const Point& at = finest.trial.parameters;
   host_.note(fmt::format("{}: {} evaluations, best {:.9g}{}{}", evaluation.stage, done_,
                          finest.likelihood(), finest.trial.coarseness > 0 ? " (coarse)" : "",
-                         at.size() <= 14 ? fmt::format(" at {:.4g}", fmt::join(at, " ")) : ""));
+                         at.size() <= 14 ? fmt::format(" at {:.5g}", fmt::join(at, " ")) : ""));
   has_news_ = false;
   since_shown_ = {};
 }

@@ -99,6 +99,7 @@ std::optional<Options> parse_options(Task task, const Words& words) {
   line.value("boinc", "PROJECT_DIR", "send the candidates out as work units", options.boinc_folder);
   line.value("boinc-patience", "S", "compute here what is not back by then; default 172800",
              [&](Text text) { options.boinc_patience = number_value(text, 0, 1e9); });
+  add_policy_options(line, options.policy);
 
   const std::optional<Words> rest = line.parse({words.begin() + 1, words.end()});
   if (!rest) return std::nullopt;

@@ -1,7 +1,7 @@
 // The command lines of `starwake fit` and `starwake sweep`.
 #pragma once
 
-#include "separation/options.hpp"
+#include "boinc/server/project.hpp"
 #include "tools/fit/space.hpp"
 
 namespace starwake::fit {
@@ -28,6 +28,7 @@ struct Options {
 
   std::string boinc_folder;
   double boinc_patience = 2 * 86400;  // seconds
+  boinc::Policy policy;
 };
 
 // Nothing if the help was printed.

@@ -20,7 +20,7 @@ struct Findings {
   bool finished = false;
   Rows covariance;  // empty if there is none; NaN for a parameter without an error
   std::vector<size_t> at_bound;
-  Rows refits;  // the best parameters plus the error of each refit
+  Rows refits;  // the search's estimate less the error of each refit
   std::vector<Derived> dwarf;
 };
 

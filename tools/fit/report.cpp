@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/app/result_file.hpp"
+#include "nbody/report.hpp"
 #include "tools/fit/stream.hpp"
 
 namespace starwake::fit {
@@ -44,29 +45,18 @@ Json evaluations_json(const Ledger& ledger) {
   return json;
 }
 
-Json inputs_json(const Options& options) {
-  const auto relative = [&](const Path& file) {
-    return proximate(file, absolute(Path(options.app.result_file)).parent_path()).string();
-  };
-  if (options.is_nbody) {
-    return {{"files",
-             {{"script", relative(options.script_file)}, {"data", relative(options.data_file)}}},
-            {"reseed", options.reseed}};
-  }
-  const separation::InputOptions& input = options.stripe;
-  return {{"files",
-           {{"parameters", relative(input.parameter_file)}, {"stars", relative(input.star_file)}}},
-          {"modfit", input.modfit},
-          {"power_law", input.power_law}};
-}
-
 Json stream_json(const Stream& stream, const Report& report) {
   Json json = Json::object();
-  // BEST_RUN
+  const nbody::Workunit& workunit = stream.workunit();
+  if (const auto best = Simulated::from(report.ledger.best()->answer, workunit.grid.value())) {
+    json = score_json(best->score, best->score.total, stream.scorer().terms());
+    json["model"] = histogram_json(best->model, workunit.has_long_rows());
+    json["data"] = histogram_json(stream.scorer().data(), workunit.has_long_rows());
+    json["view"] = view_json(workunit);
+  }
   if (!report.findings.refits.empty()) json["refits"] = report.findings.refits;
   for (const Derived& quantity : report.findings.dwarf)
     json["dwarf"][quantity.key] = {{"value", quantity.value}, {"error", quantity.error}};
-  (void)stream;
   return json;
 }
 
@@ -94,12 +84,12 @@ std::string fit_table(const Ledger& ledger, const Findings& findings) {
   return text + fmt::format("-np {} -p {}\n", values.size(), fmt::join(values, " "));
 }
 
-std::string sweep_table(const Ledger& ledger, const std::vector<Axis>& axes) {
+std::string sweep_table(const Ledger& ledger, const std::vector<SweepAxis>& axes) {
   std::string text = "#";
-  for (const Axis& axis : axes) text += " " + ledger.space()[axis.index].name;
+  for (const SweepAxis& axis : axes) text += " " + ledger.space()[axis.index].name;
   text += " likelihood\n";
   for (const Evaluation& one : ledger.evaluations()) {
-    for (const Axis& axis : axes) text += fmt::format("{} ", one.trial.parameters[axis.index]);
+    for (const SweepAxis& axis : axes) text += fmt::format("{} ", one.trial.parameters[axis.index]);
     text += fmt::format("{}\n", one.likelihood());
   }
   return text;
@@ -107,7 +97,9 @@ std::string sweep_table(const Ledger& ledger, const std::vector<Axis>& axes) {
 
 void write_report(const Report& report) {
   const Options& options = report.options;
-  Json json = inputs_json(options);
+  const separation::InputOptions& stripe = options.stripe;
+  Json json = options.is_nbody ? Json{{"reseed", options.reseed}}
+                               : Json{{"modfit", stripe.modfit}, {"power_law", stripe.power_law}};
   for (const Parameter& p : report.ledger.space()) {
     json["parameters"]["names"].push_back(p.name);
     json["parameters"]["lower"].push_back(p.lower);
@@ -117,7 +109,7 @@ void write_report(const Report& report) {
   json["best"] = best_json(report);
   if (const auto* stream = dynamic_cast<const Stream*>(&report.problem))
     json.update(stream_json(*stream, report));
-  for (const Axis& axis : report.axes) {
+  for (const SweepAxis& axis : report.axes) {
     json["axes"].push_back({{"index", axis.index},
                             {"name", report.ledger.space()[axis.index].name},
                             {"values", axis.values}});
@@ -125,10 +117,17 @@ void write_report(const Report& report) {
   json["evaluations"] = evaluations_json(report.ledger);
   const std::string app = fmt::format("{}-{}", options.task == Task::kFit ? "fit" : "sweep",
                                       options.is_nbody ? "nbody" : "separation");
-  write_result_file(options.app.result_file,
-                    {app, report.problem.digest(), report.words, options.seed,
-                     report.problem.device(), report.setup_seconds, report.compute_seconds},
-                    json);
+  RunRecord record{app,
+                   report.problem.digest(),
+                   report.words,
+                   options.seed,
+                   report.problem.device(),
+                   report.setup_seconds,
+                   report.compute_seconds};
+  record.files = {{"parameters", stripe.parameter_file}, {"stars", stripe.star_file}};
+  if (options.is_nbody)
+    record.files = {{"script", options.script_file}, {"data", options.data_file}};
+  write_result_file(options.app.result_file, record, std::move(json));
 }
 
 Point best_parameters_in(const Path& result_file) {

@@ -5,13 +5,13 @@
 
 namespace starwake::fit {
 
-struct Axis {
+struct SweepAxis {
   size_t index;  // of the parameter
   std::vector<double> values;
 };
 
 std::string fit_table(const Ledger& ledger, const Findings& findings);
-std::string sweep_table(const Ledger& ledger, const std::vector<Axis>& axes);
+std::string sweep_table(const Ledger& ledger, const std::vector<SweepAxis>& axes);
 
 struct Report {
   const Options& options;
@@ -19,7 +19,7 @@ struct Report {
   const Problem& problem;
   const Ledger& ledger;
   Findings findings;
-  std::vector<Axis> axes;
+  std::vector<SweepAxis> axes;
   double setup_seconds, compute_seconds;
 };
 void write_report(const Report& report);

@@ -115,6 +115,8 @@ Stream::Stream(const Options& options, Host& host)
   const double step_flops = estimated_flops_per_step(workunit_.physics.gravity, count);
   const bool suits_gpu = !workunit_.physics.scripted_field &&
                          step_flops > 5e-5 * cpu_candidate(options.app.compute).info.flops;
+  // By default CUDA has fewer queues than there are simulations, and those that share one wait.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
   workers_.emplace(options.app.compute, suits_gpu ? INFINITY : 0,
                    Workers::Sharing{kSimulationsPerGpu, true}, host);
 }
@@ -205,11 +207,11 @@ Findings Stream::fit(Ledger& ledger) {
     const double margin = std::clamp(std::sqrt(location.covariance[k][k]), 0.01, 0.05);
     if (std::min(place[k], 1 - place[k]) <= margin) findings.at_bound.push_back(free[k]);
   }
-  // The errors are carried over to the best, and may reach beyond the bounds.
+  // The spread is taken about the best, so it includes how far the polish went from the estimate.
   Rows offsets;
   std::vector<Trial> dwarfs = {{best}};
   for (const Point& error : location.errors) {
-    const Point other = cube.unbounded_values_at(difference(place, error));
+    const Point other = cube.unbounded_values_at(difference(location.place, error));
     offsets.push_back(difference(other, best));
     findings.refits.push_back(other);
     if (dwarfs.size() <= kScatterRuns) {

@@ -10,16 +10,6 @@ namespace {
 constexpr int kMostRounds = 10;
 constexpr double kLeastGain = 0.02;
 
-// 1, each coordinate, then each product of two.
-Point terms_of(const Point& z) {
-  Point terms = {1};
-  for (const double x : z) terms.push_back(x);
-  for (size_t i = 0; i < z.size(); ++i) {
-    for (size_t j = 0; j <= i; ++j) terms.push_back(z[i] * z[j]);
-  }
-  return terms;
-}
-
 // The score as a quadratic in a region's whitened coordinates.
 struct Bowl {
   Point coefficients;
@@ -32,7 +22,7 @@ struct Bowl {
     for (const Evaluation& run : ledger.evaluations()) {
       const Point place = cube.place_of(run.trial.parameters);
       if (!run.trial.is_exact() || !region.covers(place)) continue;
-      terms.push_back(terms_of(region.whitened(place)));
+      terms.push_back(quadratic_terms(region.whitened(place)));
       scores.push_back(-run.likelihood());
     }
     if (scores.empty()) return;
@@ -77,7 +67,7 @@ Point lowest_place(const Bowl& bowl, const Cube& cube, const Region& region) {
       for (size_t i = 0; i < z.size(); ++i) slope[i] = slope[i] / bowl.relief + 4 * beyond * z[i];
       *gradient = region.shape().backward(slope);
     }
-    return inner(bowl.coefficients, terms_of(z)) / bowl.relief + square(beyond);
+    return inner(bowl.coefficients, quadratic_terms(z)) / bowl.relief + square(beyond);
   };
   return minimise(score, cube.bounds(), region.centre(), {1e-6, 200},
                   Cholesky::of(region.shape().inverse()).value())
@@ -87,7 +77,7 @@ Point lowest_place(const Bowl& bowl, const Cube& cube, const Region& region) {
 }  // namespace
 
 void polish_stream(const Cube& cube, const Location& start, Ledger& ledger, Random& random) {
-  const size_t terms = terms_of(start.place).size();
+  const size_t terms = quadratic_terms(start.place).size();
   const size_t batch = std::min<size_t>(64, (3 * terms + 15) / 16 * 8);
   Point centre = start.place;
   double scale = 1;
@@ -100,7 +90,7 @@ void polish_stream(const Cube& cube, const Location& start, Ledger& ledger, Rand
     if (bowl.relief < kLeastGain) break;
     centre = lowest_place(bowl, cube, region);
     const Point step = region.whitened(centre);
-    const double gain = bowl.coefficients[0] - inner(bowl.coefficients, terms_of(step));
+    const double gain = bowl.coefficients[0] - inner(bowl.coefficients, quadratic_terms(step));
     if (round > 0 && bowl.relief < bowl.noise && gain < bowl.noise) break;
     const bool goes_on = inner(step, step) > 1.5 * static_cast<double>(step.size()) + 1;
     scale *= goes_on && gain > bowl.noise ? 1.3 : 0.5;

@@ -14,11 +14,11 @@ namespace {
 using nbody::Coarseness;
 
 constexpr size_t kMostSamples = 640;
-constexpr size_t kBatchesToLearnFrom = 8;
-constexpr size_t kMostRounds = 16;
 constexpr size_t kDefaultRefits = 32;
-// The next draws' spread, in errors of the estimate.
-constexpr double kWidening = 1.7;
+// The spread of the draws, in errors of the estimate. The estimate leans towards the middle of the
+// search's draws; the refits lie farther out, so that their errors do not profit from that.
+constexpr double kWidening = 1.6;
+constexpr double kRefitWidening = 2.4;
 
 struct Samples {
   Rows summaries, places;
@@ -101,19 +101,19 @@ class Locator {
 
   // Until the region holds enough samples, which it does not while it shrinks or moves.
   void narrow(Coarseness coarseness) {
-    const size_t enough =
-        std::min(kMostSamples,
-                 kBatchesToLearnFrom * batch_ / (coarseness == Coarseness::kFewBodies ? 2 : 1));
+    const size_t batches = coarseness == Coarseness::kFewBodies ? 3 : 10;
+    const size_t enough = std::min(kMostSamples, batches * batch_);
     Samples all;
-    for (size_t round = 0; round < kMostRounds; ++round) {
+    for (size_t round = 0; round < batches * 8 / 5; ++round) {
       simulate("search", batch_, coarseness, all);
       const Samples near = latest_in_region(all);
       if (near.places.size() < 2 * cube_.size() + 4) continue;
-      estimator_.emplace(near.summaries, near.places, thread_count(options_.app.compute));
+      estimator_.emplace(near.summaries, near.places, summaries_.of_data(),
+                         thread_count(options_.app.compute));
       location_.place = estimator_->place_of(summaries_.of_data());
       location_.covariance = estimator_->covariance();
       // The errors of few samples are themselves uncertain.
-      const double doubt = 1 + 4.0 * cube_.size() / static_cast<double>(near.places.size());
+      const double doubt = 1 + 3.0 * cube_.size() / static_cast<double>(near.places.size());
       region_ = {location_.place, location_.covariance, kWidening * doubt};
       show_estimate(near.places.size());
       if (near.places.size() >= enough) return;
@@ -138,6 +138,7 @@ class Locator {
   void refit() {
     const size_t count = options_.refits.value_or(kDefaultRefits);
     if (!estimator_ || count == 0) return;
+    region_ = {location_.place, location_.covariance, kRefitWidening};
     Samples mocks;
     simulate("refit", count, Coarseness::kCountsOnly, mocks);
     if (mocks.places.size() < 2) return;
@@ -150,9 +151,10 @@ class Locator {
   bool refits_are_biased() const {
     if (location_.errors.empty()) return false;
     const Point bias = mean_of(location_.errors);
-    const double allowed = std::max(1.0, 16.0 / static_cast<double>(location_.errors.size()));
+    const Rows moments = second_moments(location_.errors);
+    const double allowed = std::max(0.4, 12.0 / static_cast<double>(location_.errors.size()));
     for (size_t k = 0; k < bias.size(); ++k) {
-      if (square(bias[k]) > allowed * location_.covariance[k][k]) return true;
+      if (square(bias[k]) > allowed * moments[k][k]) return true;
     }
     return false;
   }
