@@ -193,11 +193,22 @@ int run_compare(const Words& words, Session& /*session*/) {
   return 0;
 }
 
+// The server names an upload WORK_UNIT_REPLICA_rRANDOM_0; older ones leave out the random part. The
+// daemon could pass the name itself, but some of its versions ignore all but the default tokens.
+std::string work_unit_of(const Path& upload) {
+  std::string name = upload.filename();
+  const auto cut = [&] { name.resize(std::min(name.rfind('_'), name.size())); };
+  cut();
+  if (name[name.rfind('_') + 1] == 'r') cut();
+  cut();
+  return name;
+}
+
 // A failure here stops the daemon, so only a fault of the server's may be one.
 int run_assimilate(const Words& words, Session& /*session*/) {
   const bool has_failed = words.size() > 1 && words[1] == "--error";
   if (!has_words(words, has_failed ? 6 : 3,
-                 "assimilate PROJECT {WORK_UNIT FILE | --error MASK WORK_UNIT ID BATCH}")) {
+                 "assimilate PROJECT {ID FILE | --error MASK WORK_UNIT ID BATCH}")) {
     return 0;
   }
   check_project(words[0]);
@@ -205,16 +216,17 @@ int run_assimilate(const Words& words, Session& /*session*/) {
     store_failure(words[0], words[3], "BOINC gave up, with error mask " + words[2]);
     return 0;
   }
+  const std::string work_unit = work_unit_of(words[2]);
   std::string science;
   try {
     science = science_of_file(words[2]);
   } catch (const ExitError&) {
     throw;
   } catch (const Error& error) {
-    store_failure(words[0], words[1], error.what());
+    store_failure(words[0], work_unit, error.what());
     return 0;
   }
-  store_result(words[0], words[1], science);
+  store_result(words[0], work_unit, science);
   return 0;
 }
 

@@ -161,7 +161,7 @@ void add_app(const Path& project, const App& app) {
                  node("app", leaf("name", app.name) + leaf("user_friendly_name", app.title)));
   for (const auto& [daemon, scripts] :
        {std::pair("validator", "--init_script starwake_check --compare_script starwake_compare"),
-        std::pair("assimilator", "--script 'starwake_assimilate wu_name files'")}) {
+        std::pair("assimilator", "--script starwake_assimilate")}) {
     const std::string command = fmt::format("script_{} --app {}", daemon, app.name);
     const std::string name = fmt::format("{}_{}", app.name, daemon);
     add_if_missing(

@@ -144,8 +144,8 @@ class Validation(OnProject):
     def verdict(self, script, *results, status):
         for i, result in enumerate(results):
             data = result if isinstance(result, bytes) else json.dumps(result).encode()
-            Path(f"upload{i}").write_bytes(data)
-        files = " ".join(f"upload{i}" for i in range(len(results)))
+            Path(f"b_0_{i}_0").write_bytes(data)
+        files = " ".join(f"b_0_{i}_0" for i in range(len(results)))
         return self.call(f"p/bin/starwake_{script} {files}", status)
 
     def test_only_the_science_is_compared_and_to_the_last_bit(self):
@@ -188,9 +188,9 @@ class Validation(OnProject):
         short = self.alone(SEPARATION + " --scores-only {}") | {"likelihoods": [-3.0]}
         for script, results, cause in [
             ("assimilate --error 8 b_0 1 0", [], "error mask 8"),
-            ("assimilate b_0", [b"{"], "not a result file"),
-            ("assimilate b_0", [short], "1 likelihoods came back, not 12"),
+            ("assimilate 1", [b"{"], "not a result file"),
+            ("assimilate 1", [short], "1 likelihoods came back, not 12"),
         ]:
             self.verdict(script, *results, status=0)
             self.assertIn(cause, self.results("b", status=2))
-        self.verdict("assimilate ../../config", short, status=1)
+        self.verdict("assimilate --error 8 ../../config 1 0", status=1)
