@@ -3,20 +3,18 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "common/io/input_file.hpp"
+#include "common/io/table_syntax.hpp"
 
 namespace starwake {
 
 namespace {
 
-constexpr size_t kLongestLine = 16 << 20;
-constexpr size_t kMostFields = 1 << 20;
-constexpr std::string_view kBlanks = " \t\v\f";
+using namespace table_syntax;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr size_t kLongestLine = 16 << 20;
 
 // NaN if it is no number.
 inline double value_of(std::string_view word) {
@@ -41,29 +39,6 @@ inline double value_in_table(std::string_view word) {
   if (word.starts_with(kMinus)) respelled.replace(0, kMinus.size(), "-");
   std::ranges::replace(respelled, ',', '.');
   return value_of(respelled);
-}
-
-// A spreadsheet's failed cell must not hide its row.
-bool starts_with_comment(std::string_view text) {
-  constexpr std::array kFailures = {"#DIV/0!", "#N/A",  "#NAME?", "#NULL!",
-                                    "#NUM!",   "#REF!", "#VALUE!"};
-  return text.starts_with('#') &&
-         std::ranges::none_of(kFailures, [&](const char* word) { return text.starts_with(word); });
-}
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
-
-// "pmRA [mas/yr]" gives "pmramasyr". Letters beyond ASCII stay.
-std::string plain_name(std::string_view name) {
-  std::string plain;
-  for (const unsigned char c : name) {
-    if (c >= 'A' && c <= 'Z') plain += static_cast<char>(c - 'A' + 'a');
-    if ((c >= 'a' && c <= 'z') || is_digit(c) || c > 127) plain += static_cast<char>(c);
-  }
-  return plain;
 }
 
 }  // namespace
@@ -135,7 +110,8 @@ void TableReader::take_line() {
     window = window.substr(0, window.find('\n'));
     found = window.substr(0, window.find('\r')).size();
   }
-  line_ = whole_line_ = rest_.substr(0, size);
+  whole_line_ = {rest_.data(), size};
+  line_ = {rest_.data(), size};
   rest_.remove_prefix(size);
   rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<size_t>(1, rest_.size()));
 }
@@ -192,38 +168,6 @@ void TableReader::join_decimal_commas() {
   fields_ = std::move(joined);
 }
 
-void TableReader::split_cells(std::string_view line, std::vector<std::string_view>& cells) const {
-  const auto ends_cell = [&](char c) {
-    return c == delimiter_ || (delimiter_ == ' ' && c == '\t');
-  };
-  if (delimiter_ == ' ') line = trimmed(line);
-  cells.clear();
-  bool is_quoted = false;
-  for (size_t start = 0, at = 0; at <= line.size(); ++at) {
-    if (at < line.size() && line[at] == '"') is_quoted = !is_quoted;
-    if (at < line.size() && (is_quoted || !ends_cell(line[at]))) continue;
-    std::string_view cell = trimmed(line.substr(start, at - start));
-    start = at + 1;
-    if (delimiter_ == ' ' && cell.empty()) continue;
-    if (cell.size() > 1 && cell.front() == '"' && cell.back() == '"')
-      cell = trimmed(cell.substr(1, cell.size() - 2));
-    if (cells.size() == kMostFields) throw error("the line has over {} fields", kMostFields);
-    cells.push_back(cell);
-  }
-  if (is_quoted) throw error("a quotation mark is not closed");
-}
-
-void TableReader::split_row() {
-  fields_.clear();
-  if (starts_with_comment(trimmed(whole_line_))) return;
-  split_cells(whole_line_, fields_);
-  const auto is_empty = [](std::string_view cell) { return cell.empty(); };
-  if (std::ranges::all_of(fields_, is_empty)) return fields_.clear();
-  while (fields_.size() > names_.size() && fields_.back().empty()) fields_.pop_back();
-  if (fields_.size() != names_.size())
-    throw error("this row has {} cells, but {} columns are named", fields_.size(), names_.size());
-}
-
 bool TableReader::next_line() {
   fields_.clear();
   while (fields_.empty() && has_more()) {
@@ -240,50 +184,20 @@ bool TableReader::is_heading() const {
   return std::ranges::all_of(fields_, [](auto field) { return std::isnan(value_in_table(field)); });
 }
 
-void TableReader::read_names() {
-  const std::string_view heading = is_heading() ? whole_line_ : comment_;
-  delimiter_ = ' ';
-  for (const char c : {',', ';', '\t'}) {
-    if (trimmed(heading).find(c) != std::string_view::npos) delimiter_ = c;
-  }
-  std::vector<std::string_view> cells;
-  // A title or a comment may be any text.
-  if (std::ranges::count(heading, '"') % 2 == 0) split_cells(heading, cells);
-  while (!cells.empty() && cells.back().empty()) cells.pop_back();
-  names_.assign(cells.begin(), cells.end());
+[[gnu::flatten]] double TableReader::number(size_t field, std::string_view what) const {
+  if (field >= fields_.size()) return unusual_number(field, what);
+  const std::string_view word = fields_[field];
+  double value = 0;
+  const char* const end = word.data() + word.size();
+  const auto [stop, failure] = fast_float::from_chars(word.data(), end, value);
+  return stop == end && failure == std::errc() && std::isfinite(value)
+             ? value
+             : unusual_number(field, what);
 }
 
-std::optional<size_t> TableReader::column(const std::vector<std::string_view>& names,
-                                          std::string_view unit) const {
-  for (const std::string_view name : names) {
-    const std::string plain = plain_name(name);
-    const auto matches = [&, with_unit = plain + plain_name(unit)](const std::string& given) {
-      return plain_name(given) == plain || plain_name(given) == with_unit;
-    };
-    // Photometry has columns B and R beside b and r.
-    const bool is_exact = std::ranges::count(names_, name) == 1;
-    if (is_exact) return std::ranges::find(names_, name) - names_.begin();
-    const auto found = std::ranges::find_if(names_, matches);
-    if (found == names_.end()) continue;
-    if (std::any_of(found + 1, names_.end(), matches))
-      throw error("two columns are named {}", starwake::quoted(name));
-    return found - names_.begin();
-  }
-  return std::nullopt;
-}
-
-void TableReader::split_by_names() {
-  has_cells_ = true;
-  if (!is_heading()) return split_row();
-  // Rows of units and of dashes may follow the names.
-  while (next_line() && is_heading()) {
-  }
-}
-
-double TableReader::number(size_t field, std::string_view what) const {
+[[gnu::noinline]] double TableReader::unusual_number(size_t field, std::string_view what) const {
   if (field >= fields_.size()) throw error("{} is missing", what);
   const std::string_view word = fields_[field];
-  if (const double value = value_of(word); !std::isnan(value)) return value;
   const double value = value_in_table(word);
   if (std::isnan(value)) throw error("{} must be a finite number, not {}", what, quoted(word));
   const auto has_point = [](std::string_view other) {

@@ -77,6 +77,7 @@ class TableReader {
   void join_decimal_commas();
   void split_cells(std::string_view line, std::vector<std::string_view>& cells) const;
   void split_row();
+  double unusual_number(size_t field, std::string_view what) const;
 
   std::string name_;
   InputFile* file_ = nullptr;
