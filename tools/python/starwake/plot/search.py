@@ -74,14 +74,16 @@ def convergence_figure(result: Result) -> Figure:
     if has_covariance:
         covariance = np.array(result["best"]["covariance"], float)[np.ix_(free, free)]
         errors = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), np.nan))
-        image = others[0].imshow(covariance / np.outer(errors, errors), "RdBu_r", vmin=-1, vmax=1)
+        image = others[0].imshow(
+            covariance / np.outer(errors, errors), "RdBu_r", vmin=-1, vmax=1, aspect="auto"
+        )
         names = [result["parameters"]["names"][i] for i in free]
         others[0].set_xticks(
             range(len(free)), names, rotation=90, fontsize="small", parse_math=False
         )
         others[0].set_yticks(range(len(free)), names, fontsize="small", parse_math=False)
         others[0].set_title("Correlation")
-        figure.colorbar(image, shrink=0.8)
+        figure.colorbar(image)
     return figure
 
 
@@ -110,11 +112,12 @@ def scatter_figure(result: Result) -> Figure:
         title = f"{name} = {value:.5g}"
         axes.axvline(value, color="black", linewidth=0.8)
         if error := best.get("errors") and best["errors"][i]:
-            axes.axvspan(value - error, value + error, color="0.85", zorder=0)
+            axes.axvspan(value - error, value + error, color="0.9", zorder=0)
             title += f" ± {error:.2g}"
         title += " (bound)" if name in best.get("at_bound", ()) else ""
         axes.set_title(title, fontsize="medium", parse_math=False)
-        axes.set(yscale="log", xlim=(limits["lower"][i], limits["upper"][i]))
+        left, right = axes.get_xlim()
+        axes.set(yscale="log", xlim=(max(left, limits["lower"][i]), min(right, limits["upper"][i])))
     for unused in panels[len(free) :]:
         unused.remove()
     figure.supylabel(label)
