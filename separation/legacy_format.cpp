@@ -65,12 +65,14 @@ class LegacyReader {
   double scalar(std::string_view key) {
     expect(key);
     advance();
+    table_.check_last(1, key);
     return table_.number(1, key);
   }
 
   int whole(std::string_view key, int least, int most) {
     expect(key);
     advance();
+    table_.check_last(1, key);
     return static_cast<int>(table_.integer(1, key, least, most));
   }
 
@@ -91,6 +93,7 @@ class LegacyReader {
   Axis axis(std::string_view key, size_t first) {
     expect(key);
     advance();
+    table_.check_last(first + 2, key);
     const Axis axis{table_.number(first, "the minimum"), table_.number(first + 1, "the maximum"),
                     static_cast<int>(table_.integer(first + 2, "the step count", 2, kMostSteps))};
     if (axis.steps % 2 != 0) throw table_.error("the step count must be even, not {}", axis.steps);

@@ -213,6 +213,11 @@ bool TableReader::is_heading() const {
   return value;
 }
 
+void TableReader::check_last(size_t field, std::string_view what) const {
+  if (field + 1 < fields_.size() && parse_number(fields_[field + 1]))
+    throw error("{} has too many numbers; write each without commas, as in 1234.5", what);
+}
+
 long long TableReader::integer(size_t field, std::string_view what, long long least,
                                long long most) const {
   const double value = number(field, what);

@@ -60,6 +60,9 @@ class TableReader {
   double number(size_t field, std::string_view what) const;
   long long integer(size_t field, std::string_view what, long long least, long long most) const;
 
+  // Throws if a number follows the field: a comma in its value would have cut that short.
+  void check_last(size_t field, std::string_view what) const;
+
   // An error that names the file and the current line.
   template <class... Args>
   Error error(fmt::format_string<Args...> format, Args&&... args) const {

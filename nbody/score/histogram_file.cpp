@@ -57,14 +57,19 @@ class HistogramReader {
   void read_key(std::string_view key) {
     if (!keys_.emplace(key).second) throw table_.error("{} is given twice", quoted(key));
     Histogram& h = histogram_;
+    const auto number = [&] {
+      table_.check_last(1, key);
+      return table_.number(1, key);
+    };
     const auto whole = [&](int least, int most) {
+      table_.check_last(1, key);
       return static_cast<int>(table_.integer(1, key, least, most));
     };
     if (key == "n") {
-      h.count = table_.number(1, key);
+      h.count = number();
       if (h.count < 0) throw table_.error("n must not be negative");
     } else if (key == "massPerParticle") {
-      h.body_mass = table_.number(1, key);
+      h.body_mass = number();
       if (h.body_mass <= 0) throw table_.error("massPerParticle must be positive");
     } else if (key == "totalSimulated") {
       h.simulated = whole(0, INT32_MAX);

@@ -2,6 +2,7 @@
 #include "common/io/input_file.hpp"
 #include "common/io/table.hpp"
 #include "nbody/bodies_file.hpp"
+#include "nbody/score/histogram_file.hpp"
 #include "separation/input.hpp"
 #include "tests/support/files.hpp"
 
@@ -49,6 +50,18 @@ TEST(StarFiles, WhatCouldBeMisreadIsRefused) {
     EXPECT_THAT(error_of([&] { separation::parse_stars("s", test.first, host); }),
                 HasSubstr(test.second));
   }
+}
+
+TEST(KeyedFiles, ACommaInAValueIsRefused) {
+  Host host;
+  const std::string legacy = read_text(kExamples / "separation/stripe.txt", 1 << 20);
+  for (const std::string& text :
+       {replaced(legacy, "0.997", "0,997"), replaced(legacy, "22.5", "22,4")}) {
+    EXPECT_THAT(error_of([&] { separation::parse_legacy_parameters("p", text, host); }),
+                HasSubstr("has too many numbers"));
+  }
+  EXPECT_THAT(error_of([&] { nbody::parse_histogram("h", "n = 1,500", host); }),
+              HasSubstr("h:1: n has too many numbers"));
 }
 
 TEST(BodyFiles, ColumnsAreFoundByName) {
