@@ -91,9 +91,9 @@ def test_faults_are_exceptions_that_name_their_cause(stripe):
 
 
 def test_notes_go_to_the_logger(caplog):
-    edit("stripe.lua", "wedge = 82", "wedge = 82 print('100%s')")
-    starwake.read_parameters("stripe.lua")
-    assert caplog.messages == ["100%s"]
+    edit("stripe.lua", "wedge = 82", "wedge = 82 print('100%s', ...)")
+    starwake.read_parameters("stripe.lua", [0.1, np.float32(0.1)])
+    assert caplog.messages == ["100%s\t0.1\t0.10000000149011612"]
 
 
 @pytest.mark.parametrize("where", ["separation", "nbody", "script"])

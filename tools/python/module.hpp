@@ -14,6 +14,8 @@ namespace starwake::python {
 namespace py = pybind11;
 using namespace py::literals;
 
+using Texts = std::vector<std::string>;
+
 template <class T = double>
 using Values = py::array_t<T, py::array::c_style | py::array::forcecast>;
 

@@ -133,7 +133,7 @@ class Dwarf {
   }
 
   // Bodies that are given are scored as they are.
-  py::dict run(const std::vector<std::string>& arguments, u32 seed, u32 reseed, u64 snapshot_period,
+  py::dict run(const Texts& arguments, u32 seed, u32 reseed, u64 snapshot_period,
                const std::optional<Values<>>& given) {
     Script script = script_;
     script.arguments = arguments;

@@ -38,13 +38,13 @@ Stars stars_of(const Values<>& array) {
   return stars;
 }
 
-ParameterFile parameter_file(const Path& path) {
+ParameterFile parameter_file(const Path& path, const Texts& arguments) {
   PythonHost host;
-  return without_gil([&] { return read_parameter_file(path, {}, host); });
+  return without_gil([&] { return read_parameter_file(path, arguments, host); });
 }
 
-py::dict parameter_fields(const Path& path) {
-  const ParameterFile file = parameter_file(path);
+py::dict parameter_fields(const Path& path, const Texts& arguments) {
+  const ParameterFile file = parameter_file(path, arguments);
   std::vector<double> bounds;
   for (const Range range : file.bounds) bounds.insert(bounds.end(), {range.min, range.max});
   const Matrix frame = stripe_frame(file.model.stripe) * rotation_about_z(-kNodeLongitude);
@@ -57,10 +57,10 @@ py::dict parameter_fields(const Path& path) {
 
 class Stripe {
  public:
-  Stripe(const Path& path, const Values<>& star_rows, bool modfit, bool power_law, bool is_direct,
-         const ComputeOptions& options)
+  Stripe(const Path& path, const Texts& arguments, const Values<>& star_rows, bool modfit,
+         bool power_law, bool is_direct, const ComputeOptions& options)
       : worker_(options) {
-    ParameterFile file = parameter_file(path);
+    ParameterFile file = parameter_file(path, arguments);
     file.model.modfit = modfit;
     file.model.power_law = power_law;
     const Stars stars = stars_of(star_rows);
@@ -127,7 +127,8 @@ class Stripe {
 void define_separation(py::module_& module) {
   module.def("read_stars", star_array).def("read_parameters", parameter_fields);
   py::class_<Stripe>(module, "Stripe")
-      .def(py::init<const Path&, const Values<>&, bool, bool, bool, const ComputeOptions&>())
+      .def(py::init<const Path&, const Texts&, const Values<>&, bool, bool, bool,
+                    const ComputeOptions&>())
       .def("evaluate", &Stripe::evaluate)
       .def("memberships", &Stripe::memberships)
       .def_readonly("device", &Stripe::device_name);

@@ -3,7 +3,6 @@
 Units are kpc, Gyr, kpc/Gyr, degrees, mas/yr and SOLAR_MASSES_PER_UNIT.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._common import Backend, Error, FilePath, Floats
+from ._common import Arguments, Backend, Error, FilePath, Floats, words_of
 
 SOLAR_MASSES_PER_UNIT: float = _core.solar_masses_per_unit
 
@@ -167,7 +166,7 @@ class Nbody:
 
     def run(
         self,
-        arguments: Iterable[float | str] = (),
+        arguments: Arguments = (),
         *,
         seed: int = 0,
         reseed: int = 0,
@@ -176,24 +175,21 @@ class Nbody:
         """Runs the script with these arguments. `seed` and `reseed` are `-e` and `--reseed`."""
         return self._run(arguments, seed, reseed, snapshot_period, None)
 
-    def score(self, bodies: Bodies, arguments: Iterable[float | str] = ()) -> Run:
+    def score(self, bodies: Bodies, arguments: Arguments = ()) -> Run:
         """Observes and scores these bodies with the script's settings, without a run."""
         return self._run(arguments, 0, 0, 0, _rows(bodies))
 
     def _run(
         self,
-        arguments: Iterable[float | str],
+        arguments: Arguments,
         seed: int,
         reseed: int,
         period: int,
         rows: Floats | None,
     ) -> Run:
-        if isinstance(arguments, str):
-            raise Error("the script's arguments must be a list, not one string")
         if period < 0:
             raise Error("snapshot_period must not be negative")
-        words = [str(float(a) if isinstance(a, np.floating) else a) for a in arguments]
-        fields = self._dwarf.run(words, seed % 2**32, reseed % 2**32, period, rows)
+        fields = self._dwarf.run(words_of(arguments), seed % 2**32, reseed % 2**32, period, rows)
         fields.update(
             histogram=fields["histogram"] and _histogram(fields["histogram"]),
             bodies=_bodies(fields["bodies"]),

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._common import Backend, Error, FilePath, Floats
+from ._common import Arguments, Backend, Error, FilePath, Floats, words_of
 
 _STREAM_NAMES = ("epsilon", "mu", "r", "theta", "phi", "sigma")
 
@@ -32,9 +32,9 @@ class ParameterFile:
         return ["halo_weight", "q"] + [f"{name}{j}" for j in streams for name in _STREAM_NAMES]
 
 
-def read_parameters(path: FilePath) -> ParameterFile:
-    """Reads a parameter file of either format."""
-    fields = _core.read_parameters(path)
+def read_parameters(path: FilePath, arguments: Arguments = ()) -> ParameterFile:
+    """Reads a parameter file of either format. A Lua file gets the arguments as its `...`."""
+    fields = _core.read_parameters(path, words_of(arguments))
     return ParameterFile(
         np.array(fields.pop("values")),
         np.reshape(bounds, (-1, 2)) if (bounds := fields.pop("bounds")) else None,
@@ -69,6 +69,7 @@ class Separation:
         parameter_file: FilePath,
         stars: FilePath | ArrayLike,
         *,
+        arguments: Arguments = (),
         modfit: bool = False,
         power_law: bool = False,
         method: Literal["fast", "direct"] = "fast",
@@ -79,14 +80,15 @@ class Separation:
     ) -> None:
         if method not in ("fast", "direct"):
             raise Error(f"{method!r} is not a method; choose from fast, direct")
-        self.parameters = read_parameters(parameter_file)
+        words = words_of(arguments)
+        self.parameters = read_parameters(parameter_file, words)
         self.stars = (
             read_stars(stars) if isinstance(stars, str | os.PathLike) else np.array(stars, float)
         )
         self.stars.flags.writeable = False
         compute = _core.Compute(backend, threads, device, platform)
         self._stripe = _core.Stripe(
-            parameter_file, self.stars, modfit, power_law, method == "direct", compute
+            parameter_file, words, self.stars, modfit, power_law, method == "direct", compute
         )
         self.device = self._stripe.device
 

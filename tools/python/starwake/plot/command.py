@@ -64,6 +64,7 @@ class _ResultFile:
         stripe = Separation(
             self._file("parameters"),
             self._file("stars"),
+            arguments=best["parameters"],
             modfit=result["modfit"],
             power_law=result["power_law"],
             backend="cpu",
