@@ -1,5 +1,6 @@
 """The package gives the digests that the C++ tests pin."""
 
+import ctypes
 import math
 import re
 from pathlib import Path
@@ -53,6 +54,23 @@ def test_nbody():
     )
     digest = digest_of([tags.encode(), Path("bodies.out").read_bytes()])
     assert digest in pinned_in("nbody/command_test.cpp")
+
+
+def test_the_processs_rounding_mode_changes_nothing_and_is_kept():
+    def scores():
+        stripe = starwake.Separation("stripe.lua", "stars.txt.gz", modfit=True)
+        run = starwake.Nbody("stream.lua", "data.hist").run(["0.02", "0.3", 12, 200])
+        return stripe.likelihood(stripe.parameters.values), run.likelihood
+
+    expected = scores()
+    libm = ctypes.CDLL("libm.so.6")
+    # FE_TOWARDZERO of x86-64, or of Arm.
+    assert libm.fesetround(0xC00) == 0 or libm.fesetround(0xC00000) == 0
+    try:
+        found, mode = scores(), libm.fegetround()
+    finally:
+        libm.fesetround(0)
+    assert found == expected and mode != 0
 
 
 def test_luas_power_is_the_commands_and_not_the_c_librarys():

@@ -5,6 +5,7 @@
 #include <pybind11/stl.h>
 #include <pybind11/stl/filesystem.h>
 
+#include <cfenv>
 #include <mutex>
 
 #include "common/runtime/choice.hpp"
@@ -29,6 +30,24 @@ class PythonHost : public Host {
  private:
   Stopwatch since_checked_;
 };
+
+// Some libraries set flush-to-zero for the whole process as they load, which would change results.
+class DefaultArithmetic {
+ public:
+  DefaultArithmetic() {
+    std::fegetenv(&callers_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultArithmetic(const DefaultArithmetic&) = delete;
+  DefaultArithmetic& operator=(const DefaultArithmetic&) = delete;
+  ~DefaultArithmetic() { std::fesetenv(&callers_); }
+
+ private:
+  std::fenv_t callers_{};
+};
+
+// For the definition of every function that reads or computes.
+constexpr py::call_guard<DefaultArithmetic> kSameBits;
 
 template <class Work>
 auto without_gil(const Work& work) {

@@ -211,15 +211,20 @@ class Dwarf {
 void define_nbody(py::module_& module) {
   module.attr("solar_masses_per_unit") = kSolarMassesPerUnit;
   module.attr("default_view") = fields_of(ObservingSettings(), Grid());
-  module.def("read_histogram", [](const Path& path) { return fields_of(histogram_in(path)); })
+  module
+      .def(
+          "read_histogram", [](const Path& path) { return fields_of(histogram_in(path)); },
+          kSameBits)
       .def(
           "read_bodies",
-          [](const Path& path) { return array_of(without_gil([&] { return read_bodies(path); })); })
-      .def("write_bodies", write_body_rows)
-      .def("observe", observe);
+          [](const Path& path) { return array_of(without_gil([&] { return read_bodies(path); })); },
+          kSameBits)
+      .def("write_bodies", write_body_rows, kSameBits)
+      .def("observe", observe, kSameBits);
   py::class_<Dwarf>(module, "Dwarf")
-      .def(py::init<const Path&, const std::optional<Path>&, bool, const ComputeOptions&>())
-      .def("run", &Dwarf::run);
+      .def(py::init<const Path&, const std::optional<Path>&, bool, const ComputeOptions&>(),
+           kSameBits)
+      .def("run", &Dwarf::run, kSameBits);
 }
 
 }  // namespace starwake::python

@@ -125,12 +125,14 @@ class Stripe {
 }  // namespace
 
 void define_separation(py::module_& module) {
-  module.def("read_stars", star_array).def("read_parameters", parameter_fields);
+  module.def("read_stars", star_array, kSameBits)
+      .def("read_parameters", parameter_fields, kSameBits);
   py::class_<Stripe>(module, "Stripe")
       .def(py::init<const Path&, const Texts&, const Values<>&, bool, bool, bool,
-                    const ComputeOptions&>())
-      .def("evaluate", &Stripe::evaluate)
-      .def("memberships", &Stripe::memberships)
+                    const ComputeOptions&>(),
+           kSameBits)
+      .def("evaluate", &Stripe::evaluate, kSameBits)
+      .def("memberships", &Stripe::memberships, kSameBits)
       .def_readonly("device", &Stripe::device_name);
 }
 
