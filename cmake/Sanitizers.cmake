@@ -22,7 +22,7 @@ endfunction()
 
 if(STARWAKE_SANITIZE_FILES STREQUAL "readers")
   set(STARWAKE_SANITIZE_FILES
-      "^(common/(io/|checkpoint)|separation/(input|.*_format|star_file)|nbody/.*_file|tools/catalogue/catalogue)")
+      "^(common/(io/|checkpoint)|separation/(candidates|input|.*_format|star_file)|nbody/.*_file|boinc/server/results|tools/catalogue/catalogue)")
 endif()
 target_link_options(starwake_settings INTERFACE -fsanitize=${STARWAKE_SANITIZE})
 starwake_sanitize("${PROJECT_SOURCE_DIR}")

@@ -2,15 +2,18 @@
 
 #include <sys/mman.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <nlohmann/json.hpp>
 
+#include "boinc/server/results.hpp"
 #include "common/checkpoint.hpp"
 #include "common/runtime/choice.hpp"
 #include "nbody/bodies_file.hpp"
 #include "nbody/run.hpp"
 #include "nbody/score/histogram_file.hpp"
 #include "nbody/script/script.hpp"
+#include "separation/candidates.hpp"
 #include "separation/input.hpp"
 #include "tools/catalogue/binning.hpp"
 
@@ -32,6 +35,15 @@ void require(bool condition, const char* invariant) {
   if (!condition) throw std::logic_error(invariant);
 }
 
+// Replaces the contents of the one input file, which is in memory.
+Path stored(std::string_view bytes) {
+  static const int file = memfd_create("input", 0);
+  const auto size = static_cast<ssize_t>(bytes.size());
+  require(pwrite(file, bytes.data(), size, 0) == size && ftruncate(file, size) == 0,
+          "the input can be stored");
+  return fmt::format("/proc/self/fd/{}", file);
+}
+
 void parameters(const Path& file) {
   Impatient host;
   const separation::ParameterFile read = separation::read_parameter_file(file, {}, host);
@@ -47,6 +59,18 @@ void stars(const Path& file) {
   require(read.l.size() == read.size() && read.b.size() == read.size(), "each star is whole");
   require(separation::parse_stars("", read_text(file, 1 << 30), host).r == read.r,
           "reading in pieces changes nothing");
+}
+
+void candidates(const Path& file) {
+  Host host;
+  // The name decides the format.
+  const Path link =
+      std::filesystem::temp_directory_path() / fmt::format("starwake-{}.npy", getpid());
+  const bool is_array = read_file(file, 1 << 30).starts_with('\x93');
+  const std::shared_ptr<void> removal(nullptr, [&](void*) { std::filesystem::remove(link); });
+  if (is_array) std::filesystem::create_symlink(file, link);
+  const auto read = separation::Candidates::read(is_array ? link : file, 1, host);
+  require(read[read.size() - 1].streams.size() == 1, "the last candidate is whole");
 }
 
 void histogram(const Path& file) {
@@ -87,8 +111,19 @@ void script(const Path& file) {
                   nbody::Need::kNo, host);
 }
 
+void result(const Path& file) {
+  const std::string science = boinc::science_of_file(file);
+  require(boinc::science_of(science) == science, "a result has one spelling");
+}
+
 // Resumes a run of two bodies, and takes it to its end.
 void checkpoint(const Path& file) {
+  // No fuzzer gets past a checksum, so plain CBOR is given one.
+  if (const std::string bytes = read_file(file, 1 << 30); !bytes.starts_with("starwake")) {
+    const std::string body = gzip(bytes);
+    stored(fmt::format("starwake checkpoint {:08x}\n{}",
+                       crc32_z(0, reinterpret_cast<const Bytef*>(body.data()), body.size()), body));
+  }
   Impatient host;
   nbody::Workunit workunit;
   workunit.physics.dt = 0.01;
@@ -111,22 +146,23 @@ void checkpoint(const Path& file) {
   run_on_device(options, 0, host, [&](Device& device) { run.finish(device); });
 }
 
-constexpr Target kTargets[] = {{"parameters", parameters},    {"stars", stars},
-                               {"histogram", histogram},      {"bodies", bodies},
-                               {"catalogue", star_catalogue}, {"script", script},
-                               {"checkpoint", checkpoint}};
+constexpr Target kTargets[] = {{"parameters", parameters},
+                               {"stars", stars},
+                               {"histogram", histogram},
+                               {"bodies", bodies},
+                               {"catalogue", star_catalogue},
+                               {"script", script},
+                               {"checkpoint", checkpoint},
+                               {"candidates", candidates},
+                               {"result", result}};
 
 }  // namespace
 
 std::span<const Target> targets() { return kTargets; }
 
 bool accepts(const Target& target, std::string_view bytes) {
-  static const int file = memfd_create("input", 0);
-  const auto size = static_cast<ssize_t>(bytes.size());
-  require(pwrite(file, bytes.data(), size, 0) == size && ftruncate(file, size) == 0,
-          "the input can be stored");
   try {
-    target.read(fmt::format("/proc/self/fd/{}", file));
+    target.read(stored(bytes));
     return true;
   } catch (const Error&) {
     return false;
