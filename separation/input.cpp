@@ -1,6 +1,5 @@
 #include "separation/input.hpp"
 
-#include "common/io/input_file.hpp"
 #include "common/io/table.hpp"
 
 namespace starwake::separation {
@@ -32,24 +31,6 @@ ParameterFile read_parameter_file(const Path& path, std::span<const std::string>
     throw Error("{}: {}", path.string(), error.what());
   }
   return file;
-}
-
-std::vector<Parameters> read_candidates(const Path& path, size_t streams) {
-  InputFile file(path, 1 << 30);
-  TableReader table(file);
-  std::vector<double> values(Parameters::count_for(streams));
-  std::vector<Parameters> units;
-  while (table.next_line()) {
-    if (units.empty() && table.is_heading()) continue;
-    if (table.fields().size() != values.size()) {
-      throw table.error("{} streams need {} values, not {}", streams, values.size(),
-                        table.fields().size());
-    }
-    for (size_t i = 0; i < values.size(); ++i) values[i] = table.number(i, "a parameter");
-    units.push_back(Parameters::from_values(values));
-  }
-  if (units.empty()) throw Error("{}: there are no candidates", path.string());
-  return units;
 }
 
 std::vector<Parameters> work_units(const ParameterFile& file,

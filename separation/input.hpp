@@ -33,9 +33,6 @@ ParameterFile run_lua_parameters(const std::string& name, std::string_view text,
 Stars read_stars(const Path& path, Host& host);
 Stars parse_stars(const std::string& name, std::string_view text, Host& host);
 
-// One work unit a line.
-std::vector<Parameters> read_candidates(const Path& path, size_t streams);
-
 // Cuts the fit values of a command line into work units.
 std::vector<Parameters> work_units(const ParameterFile& file,
                                    std::span<const std::string> fit_values);
