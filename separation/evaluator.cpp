@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_set>
 
 #include "common/error.hpp"
 #include "separation/formulas.hpp"
@@ -49,6 +50,11 @@ std::vector<double> factors_of(const Model& model, const Parameters& unit, const
 
 bool all_finite(const std::vector<double>& values) {
   return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+template <class T>
+std::string bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
 // Backends differ in the sign that they give a NaN.
@@ -160,14 +166,18 @@ std::vector<Result> Evaluator::evaluate(std::span<const Parameters> units,
 
 void Evaluator::integrate(std::span<const Parameters> units, std::span<const Density> densities,
                           std::span<Result> results, const Integrator::Progress& progress) {
+  constexpr size_t kMostKnown = 4096;
+  if (!reuses_components || known_integrals_.size() > kMostKnown) known_integrals_.clear();
   // Each density that counts: its integral, times the share, is added to the target.
+  std::vector<std::tuple<double*, double, std::string>> uses;
   std::vector<Density> wanted;
-  std::vector<std::pair<double*, double>> uses;
+  std::unordered_set<std::string> asked;
   const Density* density = densities.data();
   const auto use_next = [&](double& target, double share) {
     if (share != 0) {
-      wanted.push_back(*density);
-      uses.emplace_back(&target, share);
+      const std::string key = bytes_of(*density);
+      if (!known_integrals_.contains(key) && asked.insert(key).second) wanted.push_back(*density);
+      uses.emplace_back(&target, share, key);
     }
     ++density;
   };
@@ -183,17 +193,24 @@ void Evaluator::integrate(std::span<const Parameters> units, std::span<const Den
     }
   }
   const std::vector<double> sums = integrator_.integrate(wanted, progress);
-  for (size_t i = 0; i < sums.size(); ++i) {
-    *uses[i].first = canonical(*uses[i].first + uses[i].second * sums[i]);
-  }
+  for (size_t i = 0; i < sums.size(); ++i) known_integrals_[bytes_of(wanted[i])] = sums[i];
+  for (const auto& [target, share, key] : uses)
+    *target = canonical(*target + share * known_integrals_.at(key));
 }
 
 void Evaluator::convolve(std::span<const Parameters> units, std::span<const Result> results,
                          std::span<const Density> densities, bool needs_every_term) {
   const size_t items = densities.size() * stride_;
   if (items > INT32_MAX) throw Error("stars times components must be below {}", INT32_MAX);
+  // Nothing is known of the planes while they are being written, or if their array must grow.
+  std::vector<std::string> before = std::exchange(convolved_from_, {});
+  if (!reuses_components || items > convolved_.size()) before.clear();
+  before.resize(densities.size());
+  std::vector<std::string> after;
   std::vector<double> all_factors;
+  std::vector<Density> changed;
   std::vector<StarPlan> plans;
+  std::vector<u32> planes;
   for (size_t i = 0; i < units.size(); ++i) {
     const std::vector<double> factors = factors_of(model_, units[i], results[i]);
     all_factors.insert(all_factors.end(), factors.begin(), factors.end());
@@ -201,18 +218,27 @@ void Evaluator::convolve(std::span<const Parameters> units, std::span<const Resu
     const bool counts_faint_terms =
         needs_every_term || background_shares(model_, units[i]).halo < 1e-3;
     for (size_t j = 0; j < units[i].streams.size() + 2; ++j) {
-      plans.push_back(method_ == Method::kDirect
-                          ? star_rules_.full_plan()
-                          : star_rules_.plan_for(densities[plans.size()],
-                                                 counts_faint_terms ? INFINITY : factors[j]));
+      const auto plane = static_cast<u32>(after.size());
+      const Density& density = densities[plane];
+      const StarPlan plan =
+          method_ == Method::kDirect
+              ? star_rules_.full_plan()
+              : star_rules_.plan_for(density, counts_faint_terms ? INFINITY : factors[j]);
+      if (after.emplace_back(bytes_of(density) + bytes_of(plan)) == before[plane]) continue;
+      changed.push_back(density);
+      plans.push_back(plan);
+      planes.push_back(plane);
     }
   }
   device_.assign(factors_, all_factors);
   device_.assign(plans_, plans);
-  device_.assign(densities_, densities);
+  device_.assign(densities_, changed);
+  device_.assign(planes_, planes);
   device_.reserve(convolved_, items);
-  device_.run(convolve_, {items, kFlopsPerNode * model_.convolution_nodes}, stars_, stride_,
-              convolution_of(model_), nodes_, densities_, plans_, farthest_, convolved_);
+  device_.run(convolve_, {changed.size() * stride_, kFlopsPerNode * model_.convolution_nodes},
+              stars_, stride_, convolution_of(model_), nodes_, densities_, plans_, farthest_,
+              planes_, convolved_);
+  convolved_from_ = std::move(after);
 }
 
 void Evaluator::evaluate_batch(std::span<const Parameters> units, std::span<Result> results,

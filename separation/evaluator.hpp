@@ -24,6 +24,10 @@ class Evaluator {
   std::vector<Result> evaluate(std::span<const Parameters> units,
                                const Integrator::Progress& progress = {});
 
+  // Whether components that an earlier batch had are not computed again. That changes no result,
+  // and suits differences, whose units differ in one or two components.
+  bool reuses_components = false;
+
   Memberships memberships(const Parameters& unit, const Result& result);
 
   // The units that keep the device busy in one call, within a bounded amount of memory.
@@ -54,7 +58,12 @@ class Evaluator {
   Array<ConvolutionNode> nodes_;
   Array<Density> densities_;
   Array<StarPlan> plans_;
+  Array<u32> planes_;
   Array<double> stars_, farthest_, convolved_, factors_, sums_;
+
+  // By plane of convolved_, the bytes of its density and its plan.
+  std::vector<std::string> convolved_from_;
+  std::unordered_map<std::string, double> known_integrals_;  // by the density's bytes
 };
 
 // Of all that a result depends on, beside the parameters.

@@ -79,12 +79,12 @@ FUNCTION StarRule rule_for(GLOBAL const StarRule* rules, double farthest) {
   return rules[level];
 }
 
-// An item is a density and a star; `convolved` has one plane for each density. The stars of a pack
-// share a rule, which suits the farthest of them.
+// An item is a density and a star; `planes` gives each density's plane in `convolved`. The stars of
+// a pack share a rule, which suits the farthest of them.
 KERNEL convolve_at_stars(ITEMS, GLOBAL const double* stars, u32 stride, Convolution convolution,
                          GLOBAL const ConvolutionNode* nodes, GLOBAL const Density* densities,
                          GLOBAL const StarPlan* plans, GLOBAL const double* farthest,
-                         GLOBAL double* convolved) {
+                         GLOBAL const u32* planes, GLOBAL double* convolved) {
   FOR_LANES(i) {
     GLOBAL const Density* density = densities + i / stride;
     GLOBAL const double* star = stars + i % stride;
@@ -104,7 +104,8 @@ KERNEL convolve_at_stars(ITEMS, GLOBAL const double* stars, u32 stride, Convolut
       }
     }
     sum = sum * ray_factor(density, ray);
-    store_d(convolved + i, sum * load_d(star + kStarScale * (u64)stride));
+    store_d(convolved + planes[i / stride] * stride + i % stride,
+            sum * load_d(star + kStarScale * (u64)stride));
   }
 }
 

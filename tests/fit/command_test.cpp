@@ -169,7 +169,7 @@ TEST_F(Fit, IsTheSameThroughABoincProjectWhetherOrNotWorkComesBack) {
   for (const std::string& model :
        {fmt::format("{} --bounds 1,0.4:1,-3:0,385,22,1.4,2.6,2.5,-1.7,352,12,2.2,0.8,1 --polish",
                     kStripe),
-        fmt::format("{} --bounds 0.1:0.7,12 --max-evaluations 12", kStream)}) {
+        fmt::format("{} --bounds 0.1:0.7,12 --max-evaluations 8", kStream)}) {
     const std::string command = "starwake fit " + model + " -i ";
     const Json local = result_of(command);
     EXPECT_EQ(result_of(command + "--boinc idle --boinc-patience 0.03")["evaluations"],

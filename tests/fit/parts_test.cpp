@@ -160,6 +160,32 @@ TEST(BinnedStripe, FollowsTheTrueLikelihood) {
   }
 }
 
+TEST(Evaluator, ReusingComponentsChangesNoBit) {
+  const separation::Stars stars = mock_stars(200, 3);
+  Host host;
+  Device cpu(cpu_candidate({}), {}, host);
+  separation::Evaluator plain(cpu, mock_model(), stars, separation::Method::kFast);
+  separation::Evaluator reusing(cpu, mock_model(), stars, separation::Method::kFast);
+  reusing.reuses_components = true;
+  Random random(7);
+  Point values = kMockTruth;
+  for (const size_t count : {1, 1, 3, 1, 2, 8, 8, 1, 1, 1, 20, 1}) {
+    std::vector<separation::Parameters> units;
+    while (units.size() < count) {
+      units.push_back(separation::Parameters::from_values(values));
+      values[static_cast<size_t>(random.between(0, 14))] *= 0.97;
+    }
+    const std::vector<separation::Result> expected = plain.evaluate(units);
+    for (int repeat = 0; repeat < 2; ++repeat) {
+      const std::vector<separation::Result> found = reusing.evaluate(units);
+      for (size_t i = 0; i < count; ++i) {
+        EXPECT_EQ(found[i].total, expected[i].total);
+        EXPECT_EQ(found[i].likelihoods, expected[i].likelihoods);
+      }
+    }
+  }
+}
+
 // The second summary is the first coordinate under a large offset, which the third gives away.
 TEST(Estimator, CancelsSharedNoiseAndKnowsItsErrors) {
   Random random(3);

@@ -106,14 +106,14 @@ void Stripe::evaluate(std::span<const Trial> trials, const Deliver& deliver) {
       worker.prepared = std::make_shared<separation::Evaluator>(worker.device, model_, stars_,
                                                                 options_.stripe.method);
     }
+    auto& evaluator = *static_cast<separation::Evaluator*>(worker.prepared.get());
+    evaluator.reuses_components = true;
     std::vector<Parameters> units;
     for (size_t i = job * piece; i < std::min(trials.size(), (job + 1) * piece); ++i)
       units.push_back(Parameters::from_values(trials[i].parameters));
     size_t index = job * piece;
-    for (const separation::Result& result :
-         static_cast<separation::Evaluator*>(worker.prepared.get())->evaluate(units)) {
+    for (const separation::Result& result : evaluator.evaluate(units))
       deliver(index++, {result.total});
-    }
   });
 }
 
