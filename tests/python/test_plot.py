@@ -37,9 +37,9 @@ def test_a_stripe_is_drawn_only_from_the_files_that_were_scored(capsys):
 def test_a_fit_and_a_sweep_are_drawn(capsys):
     run = "nbody -f stream.lua -h data.hist --bounds 0.01,0.2:0.4,8:16,200"
     result_of(f"starwake fit {run} --max-evaluations 12")
-    assert drawn(capsys)[:2] == ["r-convergence.png", "r-scatter.png"]
+    assert drawn(capsys) == ["r-convergence.png", "r-scatter.png", "r-bins.png"]
     result = result_of(f"starwake sweep {run} --steps 3,2")
-    assert drawn(capsys) == ["r-sweep.png"]
+    assert drawn(capsys) == ["r-sweep.png", "r-bins.png"]
     best = plot.sweep_figure(result).axes[0].lines[0].get_xydata()[0]
     assert list(best) == result["best"]["parameters"][1:3]
 
