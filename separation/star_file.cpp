@@ -20,7 +20,7 @@ class StarReader {
     const size_t count = has_count_ ? table_.integer(field_++, "the number of stars", 0, kMostStars)
                                     : size_t{kMostStars};
     for (auto* values : columns_) values->reserve(has_count_ ? std::min(count, file_size / 6) : 0);
-    while (stars_.size() < count && has_value()) named_ ? read_named_row() : read_three_values();
+    while (stars_.size() < count && has_value()) named_ ? read_row(*named_) : read_three_values();
     if (has_count_ && stars_.size() < count)
       throw table_.error("the file announces {} stars but ends after {}", count, stars_.size());
 
@@ -72,9 +72,8 @@ class StarReader {
     table_.split_by_names();
   }
 
-  void read_named_row() {
-    for (size_t i = 0; i < 3; ++i)
-      columns_[i]->push_back(table_.number(named_.value()[i], kNames[i]));
+  void read_row(const std::array<size_t, 3>& named) {
+    for (size_t i = 0; i < 3; ++i) columns_[i]->push_back(table_.number(named[i], kNames[i]));
     field_ = table_.fields().size();
   }
 

@@ -20,10 +20,9 @@ constexpr size_t kLongestLine = 16 << 20;
 inline double value_of(std::string_view word) {
   if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
   double value = 0;
-  const char* end = word.data() + word.size();
-  const auto [stop, error] = fast_float::from_chars(word.data(), end, value);
+  const auto [stop, error] = fast_float::from_chars(word.begin(), word.end(), value);
   if (error != std::errc() || !std::isfinite(value)) return NAN;
-  if (stop == end) return value;
+  if (stop == word.end()) return value;
   if (*stop != 'D' && *stop != 'd') return NAN;
   std::string respelled(word);
   respelled[stop - word.data()] = 'e';
@@ -110,8 +109,8 @@ void TableReader::take_line() {
     window = window.substr(0, window.find('\n'));
     found = window.substr(0, window.find('\r')).size();
   }
-  whole_line_ = {rest_.data(), size};
-  line_ = {rest_.data(), size};
+  whole_line_ = rest_.substr(0, size);
+  line_ = rest_.substr(0, size);
   rest_.remove_prefix(size);
   rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<size_t>(1, rest_.size()));
 }
@@ -137,7 +136,7 @@ void TableReader::split_loosely() {
     fields_.emplace_back(start, at - start);
     delimiters = 0;
   }
-  line_ = {line_.data(), at};
+  line_ = {line_.begin(), at};
   if (may_have_decimal_comma) join_decimal_commas();
   // Skipping an empty cell would shift the later ones into the wrong columns.
   if (empty_field > 0 && !is_heading()) throw error("field {} is empty", empty_field);
@@ -145,7 +144,7 @@ void TableReader::split_loosely() {
 
 void TableReader::join_decimal_commas() {
   const auto gap_before = [&](size_t i) {
-    return std::string_view(fields_[i - 1].data() + fields_[i - 1].size(), fields_[i].data());
+    return std::string_view(fields_[i - 1].end(), fields_[i].begin());
   };
   // A key is set off from its list of values by something else than their commas.
   const bool has_key = !is_digit(fields_[0].back());
@@ -154,13 +153,13 @@ void TableReader::join_decimal_commas() {
     is_split_otherwise |= gap_before(i).find(',') == std::string_view::npos;
   if (!is_split_otherwise && line_.find('"') == std::string_view::npos) return;
   std::vector<std::string_view> joined = {fields_[0]};
-  bool is_quoted = std::count(line_.data(), fields_[0].data(), '"') % 2 != 0;
+  bool is_quoted = std::count(line_.begin(), fields_[0].begin(), '"') % 2 != 0;
   for (size_t i = 1; i < fields_.size(); ++i) {
     const std::string_view gap = gap_before(i);
     is_quoted ^= std::ranges::count(gap, '"') % 2 != 0;
     if (gap == "," && (is_quoted || is_split_otherwise) && is_digit(fields_[i - 1].back()) &&
         is_digit(fields_[i][0])) {
-      joined.back() = {joined.back().data(), fields_[i].data() + fields_[i].size()};
+      joined.back() = {joined.back().begin(), fields_[i].end()};
     } else {
       joined.push_back(fields_[i]);
     }
@@ -188,9 +187,8 @@ bool TableReader::is_heading() const {
   if (field >= fields_.size()) return unusual_number(field, what);
   const std::string_view word = fields_[field];
   double value = 0;
-  const char* const end = word.data() + word.size();
-  const auto [stop, failure] = fast_float::from_chars(word.data(), end, value);
-  return stop == end && failure == std::errc() && std::isfinite(value)
+  const auto [stop, failure] = fast_float::from_chars(word.begin(), word.end(), value);
+  return stop == word.end() && failure == std::errc() && std::isfinite(value)
              ? value
              : unusual_number(field, what);
 }

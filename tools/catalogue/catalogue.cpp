@@ -80,10 +80,10 @@ class CatalogueReader {
     find_heading();
     std::vector<std::string> used;
     for (int q = 0; q < kQuantities; ++q) {
-      if (!columns_[q]) continue;
+      const std::optional<size_t> column = columns_[q];
+      if (!column) continue;
       used.push_back(fmt::format("{} ({}) from {}", definitions()[q].names[0],
-                                 definitions()[q].unit,
-                                 starwake::quoted(table_.names()[columns_[q].value()])));
+                                 definitions()[q].unit, starwake::quoted(table_.names()[*column])));
     }
     std::vector<Star> stars;
     for (table_.split_by_names(); !table_.fields().empty(); table_.next_line()) {

@@ -120,7 +120,11 @@ int run_command(const Words& words, Session& session) {
                              {}};
   const nbody::Workunit workunit =
       evaluate_script(script, nbody::Need::kYes, nbody::Need::kNo, session).workunit;
-  Binning binning{workunit.grid.value(), workunit.observing, options.star_mass, options.masks, {}};
+  Binning binning{workunit.grid.value_or(nbody::Grid()),
+                  workunit.observing,
+                  options.star_mass,
+                  options.masks,
+                  {}};
   const auto read = [&](const std::string& file) {
     return read_catalogue(file, viewpoint_of(binning.observing, binning.grid), options.columns,
                           session);

@@ -53,8 +53,8 @@ void PythonHost::yield() {
 Device& Worker::device(double flops) {
   if (!device_)
     run_on_device(options_, flops, host_,
-                  [&](Device& opened) { device_.emplace(std::move(opened)); });
-  return device_.value();
+                  [&](Device& opened) { device_ = std::make_unique<Device>(std::move(opened)); });
+  return *device_;
 }
 
 }  // namespace starwake::python

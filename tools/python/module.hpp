@@ -76,7 +76,7 @@ class Worker {
   ComputeOptions options_;
   PythonHost host_;
   std::mutex mutex_;
-  std::optional<Device> device_;
+  std::unique_ptr<Device> device_;
 };
 
 void define_separation(py::module_& module);

@@ -150,7 +150,7 @@ class Dwarf {
     Bodies bodies;
     Workunit workunit;
     std::optional<Scorer> scorer;
-    std::optional<Run> run;
+    std::unique_ptr<Run> run;
     std::map<u64, Bodies> snapshots;
     std::string device;
   };
@@ -172,18 +172,18 @@ class Dwarf {
     request.wants_histogram = has_histogram(job);
     request.wants_bodies = true;
     request.snapshot = [&job](std::optional<u64> step, const Bodies& bodies) {
-      job.snapshots[step.value()] = bodies;
+      job.snapshots[step.value_or(0)] = bodies;
     };
-    Run& run = job.run.emplace(workunit, std::move(only_scores ? job.bodies : result.bodies),
-                               request, worker_.host());
-    Device& device = worker_.device(kExpectedRuns * run.remaining_flops());
+    job.run = std::make_unique<Run>(workunit, std::move(only_scores ? job.bodies : result.bodies),
+                                    request, worker_.host());
+    Device& device = worker_.device(kExpectedRuns * job.run->remaining_flops());
     job.device = device.info().description();
-    run.finish(device);
+    job.run->finish(device);
   }
 
   py::dict fields_of_job(const Job& job) const {
     const Workunit& workunit = job.workunit;
-    const Outcome& outcome = job.run.value().outcome();
+    const Outcome& outcome = job.run->outcome();
     py::dict terms;
     for (const auto& [term, name] : kTermNames) {
       if (job.scorer && job.scorer->terms()[term]) terms[name] = -outcome.score.terms[term];
