@@ -111,7 +111,8 @@ def stream_figure(
             )
 
         layers.append(_draw(strip, along, seen.beta, bodies, seen.distance))
-        strip.set(xlabel="Λ (°)", ylabel="β (°)")
+        angles = ", ".join(f"{angle:g}°" for angle in view.frame)
+        strip.set(xlabel=f"Λ (°), for φ, θ, ψ = {angles}", ylabel="β (°)")
         if grid:
             (left, right), (south, north) = grid
             strip.add_patch(
