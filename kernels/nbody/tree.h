@@ -160,8 +160,11 @@ KERNEL split_cells(ITEMS, GLOBAL const SortEntry* order, u32 level, u32 workers,
     cells.level_end = share.level_end;
     for (u32 first = share.first; first < share.end; first += CHILDREN) {
       const u32 link_place = first / 8 * kBlockFloats + kLink * 8 + first % 8;
+      const u32 mass_place = first / 8 * kBlockFloats + kSourceMass * 8 + first % 8;
       prepare_to_write(blocks + link_place);
+      prepare_to_write(blocks + mass_place);
       const BodyRange range = ranges[first / 8];
+      if (range.count == 0) continue;  // only after a driver has dropped start_tree
       u32 borders[CHILDREN + 1];
       find_children(order + range.first, range.count, first % 8, borders);
       UNROLL for (u32 k = 0; k < CHILDREN; ++k) {
@@ -174,6 +177,8 @@ KERNEL split_cells(ITEMS, GLOBAL const SortEntry* order, u32 level, u32 workers,
           cells.ranges[at] = child;
         } else {
           settled += child.count;
+          // If a driver dropped sum_cells, an old mass would lead the walk from here to the root.
+          if (child.count == 0) blocks[mass_place + k] = 0;
           blocks[link_place + k] =
               from_bits_f(child.count == 0 ? 0 : LEAF_LINK | child.first << 3 | (child.count - 1));
         }

@@ -139,6 +139,25 @@ TEST(FaultyDevice, OneThatComputesWronglyIsRefused) {
   }
 }
 
+// The kernels that follow then meet what an earlier tree left.
+TEST(FaultyDevice, ALaunchDroppedFromATreeIsNoCrashAndNoHang) {
+  const char* job = "0.004 0.3 12 600";
+  const Scratch scratch;
+  run_nbody("LAYER_LAUNCHES=" + (scratch / "launches").string(), "--backend opencl -r", job);
+  std::ifstream log(scratch / "launches");
+  std::vector<std::string> kernels;
+  for (std::string kernel, seconds; log >> kernel >> seconds;) kernels.push_back(kernel);
+  const auto last = [&](const char* kernel) {
+    return kernels.rend() - std::find(kernels.rbegin(), kernels.rend(), kernel);
+  };
+  for (const auto index : {last("start_tree"), last("sum_cells") - 5, last("sum_cells") - 4,
+                           last("sum_cells") - 3, last("tally_tiles")}) {
+    const Finished finished = run_nbody(fmt::format("LAYER_SKIP={} timeout -s KILL 200", index),
+                                        "--backend opencl -r", job);
+    EXPECT_THAT(finished.err, HasSubstr("skipped a launch")) << kernels.at(index - 1);
+  }
+}
+
 TEST(FaultyDevice, AFailedBuildShowsItsLog) {
   const Finished finished =
       run_nbody("LAYER_SOURCE=as_ulong=as_nothing", "--backend opencl", "0.002");
