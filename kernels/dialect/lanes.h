@@ -187,7 +187,7 @@ FUNCTION void store_pairs(u64* to, vu64 first, vu64 second) {
 // Claims a cache line that will soon be written. One that other cores have read is slow to get.
 FUNCTION void prepare_to_write(const float* place) {
 #if HWY_ARCH_X86
-  asm("prefetchw %a0" : : "p"(place));  // the builtin gives this only with a flag for all the code
+  asm("prefetchw %0" : : "m"(*place));  // the builtin gives this only with a flag for all the code
 #else
   __builtin_prefetch(place, 1);
 #endif
