@@ -66,14 +66,12 @@ std::vector<Path> files_beside(const Path& path) {
 // A process that was killed while it saved leaves NAME.PID-N.part; see OutputFile.
 void remove_abandoned_parts(const Path& path) {
   for (const Path& file : files_beside(path)) {
-    int writer = 0;
-    unsigned serial = 0;
-    if (file.extension() != ".part" ||
-        std::sscanf(file.stem().extension().c_str(), ".%d-%u", &writer, &serial) != 2) {
-      continue;
-    }
+    const std::string mark = file.stem().extension();
+    if (file.extension() != ".part" || mark.empty()) continue;
+    char* end = nullptr;
+    const auto writer = static_cast<pid_t>(std::strtol(&mark[1], &end, 10));
     std::error_code ignored;
-    if (writer > 0 && kill(writer, 0) != 0 && errno == ESRCH)
+    if (writer > 0 && *end == '-' && kill(writer, 0) != 0 && errno == ESRCH)
       std::filesystem::remove(file, ignored);
   }
 }
@@ -149,10 +147,12 @@ void Checkpoint::remove() {
 
 void for_each_checkpoint(const Path& path, const Visit& visit) {
   std::vector<Path> files = files_beside(path);
+  // Only the spare names, such as NAME.0123abcd-1: an output beside them may be huge.
+  std::erase_if(files, [](const Path& file) { return file.extension().string().find('-') != 9; });
   files.push_back(path);
   for (const Path& file : files) {
     std::error_code ignored;
-    if (file.extension() == ".part" || !std::filesystem::is_regular_file(file, ignored)) continue;
+    if (!std::filesystem::is_regular_file(file, ignored)) continue;
     try_to_use(file, [&](const nlohmann::json& saved) { visit(saved.at("state")); });
   }
 }

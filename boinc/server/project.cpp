@@ -17,7 +17,7 @@ namespace starwake::boinc {
 namespace {
 
 // BOINC divides an estimate by a host's Whetstone score, which is about this for one core.
-constexpr double kCoreFlops = 5e9;
+constexpr double kCoreFlops = 6e9;
 // A GPU's peak says little about its speed here, so the limit only catches a task that hangs.
 constexpr double kBoundFactor = 1000;
 constexpr double kProgramBytes = 200e6;
@@ -266,7 +266,7 @@ size_t Project::submit(const std::string& name, const NbodyInputs& inputs,
     std::vector<Unit> units;
     for (auto& [cost, files, refusal] : estimate(inputs, candidates, host_))
       units.push_back({units.size(), 1, cost.seconds, cost.bytes, files, refusal});
-    if (std::ranges::none_of(units, &std::string::empty, &Unit::refusal))
+    if (std::ranges::none_of(units, [](const Unit& unit) { return unit.refusal.empty(); }))
       throw Error("{}", units[0].refusal);
     return units;
   };

@@ -51,7 +51,8 @@ class Project {
   // Each returns the number of work units. A candidate that is not valid is an Error.
   size_t submit(const std::string& batch, const separation::InputOptions& inputs,
                 std::span<const separation::Parameters> candidates);
-  // One work unit for each. One that its script refuses is not sent, and is returned as failed.
+  // One work unit for each. One that its script refuses is not sent, and is returned as failed;
+  // but if it refuses all, that is an Error.
   size_t submit(const std::string& batch, const NbodyInputs& inputs,
                 std::span<const NbodyCandidate> candidates);
 

@@ -68,7 +68,7 @@ int newest(const std::vector<File>& files, const std::string& prefix) {
   for (const File& file : files) {
     const std::string& text = file.contents;
     for (size_t at = 0; (at = text.find(prefix, at)) != std::string::npos;)
-      most = std::max(most, std::atoi(&text[at += prefix.size()]));
+      most = std::max(most, static_cast<int>(std::strtol(&text[at += prefix.size()], nullptr, 10)));
   }
   return most;
 }

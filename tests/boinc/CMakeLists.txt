@@ -9,3 +9,5 @@ foreach(suite checkpoints.Separation checkpoints.Nbody checkpoints.Stored slot s
     ENVIRONMENT "STARWAKE_TEST_LAYER=$<TARGET_FILE:starwake-test-layer>"
     ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endforeach()
+# It mostly waits, and for longest, so it should start first.
+set_tests_properties(Boinc.client PROPERTIES COST 100)

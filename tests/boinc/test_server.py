@@ -83,7 +83,7 @@ class Work(OnProject):
         self.call(SEND_STRIPE + " --name whole")
         (whole,) = self.units()
         self.assertEqual((whole["min_quorum"], whole["target_nresults"]), ("2", "2"))
-        seconds = float(whole["rsc_fpops_est"]) / 5e9
+        seconds = float(whole["rsc_fpops_est"]) / 6e9
         self.call(SEND_STRIPE + f" --name cut --unit-seconds {seconds / 4} --quorum 3")
         self.assertIn(len(self.units()) - 1, range(2, 13))
         self.assertEqual(self.units()[0]["min_quorum"], "3")

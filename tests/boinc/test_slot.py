@@ -108,6 +108,17 @@ class InSlot(InFolder):
         self.assertEqual(process.wait(), 0)
         self.assertTrue(slot.has("nbody_checkpoint") and not slot.has("boinc_finish_called"))
 
+    def test_it_saves_and_exits_when_the_client_dies(self):
+        client = self.start("sleep 600")
+        slot = Slot(client_pid=client.pid)
+        process = self.start(LONG_NBODY, cwd="slot")
+        wait_for(lambda: cpu_seconds(process.pid) > 0.8)
+        slot.send("suspend")
+        client.kill()
+        client.wait()
+        self.assertEqual(process.wait(), 0)
+        self.assertTrue(slot.has("nbody_checkpoint") and not slot.has("boinc_finish_called"))
+
     def test_a_script_cannot_read_outside_its_work_unit(self):
         script = Path("stream.lua").read_text()
         for name in "init_data.xml", "../data.hist":
