@@ -1,5 +1,6 @@
 """What the tests of checkpoints and BOINC share. The built programs must be on the PATH."""
 
+import itertools
 import json
 import os
 import random
@@ -63,8 +64,8 @@ class InFolder(unittest.TestCase):
 
     def write_candidates(self, count):
         draw = random.Random(1)
-        rows = [[round(x * draw.uniform(0.98, 1), 5) for x in FITTED] for _ in range(count)]
-        Path("list.txt").write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
+        rows = (" ".join(f"{x * draw.uniform(0.98, 1):.6}" for x in FITTED) for _ in range(100))
+        Path("list.txt").write_text("\n".join(itertools.islice(itertools.cycle(rows), count)))
 
     def start(self, command, env=None, **options):
         process = subprocess.Popen(

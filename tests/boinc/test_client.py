@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import time
 from pathlib import Path
@@ -39,16 +40,22 @@ class RealClient(InFolder):
         return server
 
     def start_client(self, url):
-        client = Client("client", url, as_gpus("NVIDIA Corporation"))
+        gpus = as_gpus("NVIDIA Corporation") | {"POCL_MAX_PTHREAD_COUNT": "1"}
+        client = Client("client", url, gpus)
         self.addCleanup(lambda: print(client.log()))
         self.addCleanup(client.stop)
         return client
 
     def test_tasks_survive_suspension_and_a_restart_on_the_cpu_and_two_gpus(self):
-        self.send_separation("cpu_stripe", 200)
-        self.send_separation("gpu_stripe", 100)
-        self.send_nbody("cpu_stream", "4 0.3 12 1500")
-        self.send_nbody("gpu_stream", "2 0.3 12 500")
+        # Each task must last about 4 s, however fast the machine is.
+        self.write_candidates(200)
+        before = os.times().children_user
+        self.call(SEPARATION + " --backend cpu --nthreads 1")
+        speed = 0.46 / (os.times().children_user - before)
+        self.send_separation("cpu_stripe", round(1700 * speed))
+        self.send_separation("gpu_stripe", round(350 * speed))
+        self.send_nbody("cpu_stream", f"{6.5 * speed:.1f} 0.3 12 1500")
+        self.send_nbody("gpu_stream", f"{1.8 * speed:.1f} 0.3 12 500")
         plans = dict(zip(self.expected, ["cpu", "nvidia", "mt", "nvidia"], strict=True))
         server = self.serve(plans)
         client = self.start_client(server.url)

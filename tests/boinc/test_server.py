@@ -127,7 +127,7 @@ class Work(OnProject):
 
     def test_bad_work_is_refused_before_any_is_sent(self):
         with open("list.txt", "a") as file:
-            file.write("2" + " 1" * 13)
+            file.write("\n2" + " 1" * 13)
         for command, cause in [
             (SEND_STRIPE + " --name a", "candidate 13: the background weight"),
             (SEND_STRIPE + " --name ../a", "cannot name a batch"),

@@ -9,7 +9,7 @@ from slot import Slot
 from support import NBODY, SEPARATION, InFolder, as_gpus, cpu_seconds, science, wait_for
 
 SHORT_NBODY = f"{NBODY} --result r.json -np 4 -p 0.1 0.3 12 200"
-LONG_NBODY = f"{NBODY} --result r.json -np 4 -p 4 0.3 12 20000"
+LONG_NBODY = f"{NBODY} --result r.json -np 4 -p 40 0.3 12 20000"
 BUNDLE = f"{SEPARATION} --result r.json"
 
 
@@ -61,7 +61,7 @@ class InSlot(InFolder):
         self.assertEqual(len(science(Path("r.json").read_text())["likelihoods"]), 3000)
 
     def test_32_threads_pause_and_quit_and_the_next_start_goes_on(self):
-        self.write_candidates(5000)
+        self.write_candidates(100_000)
         for command, checkpoint in (LONG_NBODY, "nbody"), (BUNDLE, "separation"):
             Path("slot/starwake_progress").unlink(missing_ok=True)
             shown = []
