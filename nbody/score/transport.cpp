@@ -29,14 +29,16 @@ double running_sum_cost(std::span<const Pile> piles) {
 
 // The network simplex method, which is exact in integers. What both sides have in one pile need not
 // move. The last node takes the excess, and must give nothing, or all would go through it for free.
-double network_cost(std::span<const Pile> piles, bool on_a_line) {
-  constexpr double kWeightUnit = 0x1p-52;
+double network_cost(std::span<const Pile> piles, bool on_a_line, double total) {
+  // A total is about 1, unless most bins hold a fraction of a star.
+  double weight_unit = 0x1p-52;
+  while (total > weight_unit * 0x1p60) weight_unit *= 2;
   constexpr double kLengthUnit = 0x1p-38;
   using Graph = lemon::StaticDigraph;
   const int spare = static_cast<int>(piles.size());
   std::vector<long> surplus;
   for (const Pile& pile : piles)
-    surplus.push_back(std::lround((pile.from - pile.to) / kWeightUnit));
+    surplus.push_back(std::lround((pile.from - pile.to) / weight_unit));
   // The side that is larger after rounding is the supply.
   const long excess = std::accumulate(surplus.begin(), surplus.end(), 0L);
   if (excess < 0) std::ranges::transform(surplus, surplus.begin(), std::negate());
@@ -69,7 +71,7 @@ double network_cost(std::span<const Pile> piles, bool on_a_line) {
   if (simplex.supplyMap(supplies).costMap(costs).run() != decltype(simplex)::OPTIMAL) return NAN;
   CompensatedSum cost;
   for (size_t k = 0; k < arcs.size(); ++k) {
-    cost += static_cast<double>(simplex.flow(Graph::arc(static_cast<int>(k)))) * kWeightUnit *
+    cost += static_cast<double>(simplex.flow(Graph::arc(static_cast<int>(k)))) * weight_unit *
             length_of(k);
   }
   return cost.value();
@@ -87,8 +89,9 @@ double transport_distance(std::span<const Pile> piles) {
   const bool on_a_line =
       std::ranges::is_sorted(piles, {}, &Pile::lambda) &&
       std::ranges::all_of(piles, [&](const Pile& pile) { return pile.beta == piles[0].beta; });
-  const double cost = on_a_line && std::fabs(from - to) < 1e-13 ? running_sum_cost(piles)
-                                                                : network_cost(piles, on_a_line);
+  const double cost = on_a_line && std::fabs(from - to) < 1e-13
+                          ? running_sum_cost(piles)
+                          : network_cost(piles, on_a_line, std::max(from, to));
   return cost / std::max(from, to);
 }
 

@@ -41,6 +41,10 @@ TEST(Transport, EqualsTheBestPairingOfGrains) {
   }
 }
 
+TEST(Transport, TakesAnyTotal) {
+  EXPECT_NEAR(transport_distance(std::vector<Pile>{{0, 0, 1e5, 0}, {3, 4, 0, 1e5}}), 5, 1e-12);
+}
+
 const std::string kKeys = "n = 100\nmassPerParticle = 0.5\ntotalSimulated = 200\n";
 
 Histogram parsed(const std::string& text) {

@@ -5,8 +5,8 @@ import argparse
 import time
 
 import numpy as np
-from sasmodels.core import load_model  # type: ignore[import-not-found]
-from sasmodels.direct_model import call_kernel  # type: ignore[import-not-found]
+from sasmodels.core import load_model
+from sasmodels.direct_model import call_kernel
 
 
 def main() -> None:
