@@ -84,7 +84,7 @@ TEST_F(Fit, RecoversAMockStripeWithinItsErrors) {
   }
   // The central 99.8% of chi-squared with 13 degrees of freedom.
   const Point off = difference(best, kMockTruth);
-  const Point z = Cholesky::of(free_part).value().forward({off.begin() + 1, off.end()});
+  const Point z = Cholesky(free_part).forward({off.begin() + 1, off.end()});
   EXPECT_GT(inner(z, z), 2.6);
   EXPECT_LT(inner(z, z), 34.5);
   EXPECT_TRUE(fit["finished"]);
@@ -113,6 +113,21 @@ TEST_F(Fit, GivesTheErrorOfAShareAndNamesABound) {
   EXPECT_EQ(bounded["best"]["parameters"][7], 1.5);
   EXPECT_TRUE(bounded["best"]["errors"][7].is_null());
   EXPECT_THAT(last.out, HasSubstr("at its upper bound"));
+}
+
+TEST_F(Fit, StartsFromAnglesOfAnyTurnAndNoticesAnotherStripesStars) {
+  write_stripe(100);
+  const std::string command = fmt::format(
+      "starwake fit {} --start 1,0.6,-1,25,22,1.4,2.6,2.5,-1.7,352,12,-2.2,0.8,1 --max-evaluations "
+      "1",
+      kStripe);
+  const Point start = result_of(command)["best"]["parameters"];
+  EXPECT_EQ(start[3], 385);
+  EXPECT_DOUBLE_EQ(start[11], pi - 2.2);
+  EXPECT_THAT(last.err, Not(HasSubstr("outside")));
+  scratch.write("stripe.lua", replaced(kMockStripe, "82", "86"));
+  result_of(command);
+  EXPECT_THAT(last.err, HasSubstr("of the stars lie outside the volume of stripe 86"));
 }
 
 TEST_F(Fit, RecoversADwarfThoughSomeCandidatesAreRefused) {

@@ -44,7 +44,7 @@ TEST(Journal, ReadsTheFirstVersion) {
       "dwarf 0 0 0.5 0.2473371 12.01244 200 = 2670226.9085668023 8010680.725700406 "
       "10680907.63426721 1228304.3779407288 154.170128284288 17.333748846528632 59d2f7de\n");
   const Journal journal(scratch / "state", "abc", false);
-  EXPECT_EQ(journal.find("dwarf", {0, 0, 0.5, 0.2473371, 12.01244, 200}).value().back(),
+  EXPECT_EQ(journal.find("dwarf", {0, 0, 0.5, 0.2473371, 12.01244, 200}).value_or(Answer{0}).back(),
             17.333748846528632);
 }
 
@@ -78,7 +78,7 @@ TEST(Minimise, EndsExactlyOnABound) {
     return square(across) + 0.01 * square(along);
   };
   const Space space = {{"x", -5, 5}, {"y", -5, 1}};
-  const Cholesky hessian = Cholesky::of({{2.5, 0}, {-2, 2}}).value();
+  const Cholesky hessian(Rows{{2.5, 0}, {-2, 2}});
   const auto corner = ElementsAre(DoubleNear(1.03 / 1.01, 1e-5), 1.0);
   EXPECT_THAT(minimise(valley, space, {-3, 0}, {1e-14, 100}).at, corner);
   EXPECT_THAT(minimise(valley, space, {-3, 0}, {1e-14, 100}, hessian).at, corner);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <stdexcept>
 
 #include "common/math.hpp"
 
@@ -16,16 +17,22 @@ Point difference(Point a, const Point& b) {
   return a;
 }
 
-std::optional<Cholesky> Cholesky::of(Rows matrix) {
+static bool factor_in_place(Rows& matrix) {
   for (size_t i = 0; i < matrix.size(); ++i) {
     for (size_t j = 0; j <= i; ++j) {
       double rest = matrix[i][j];
       for (size_t k = 0; k < j; ++k) rest -= matrix[i][k] * matrix[j][k];
-      if (j == i && !(rest > 0 && std::isfinite(rest))) return std::nullopt;
+      if (j == i && !(rest > 0 && std::isfinite(rest))) return false;
       matrix[i][j] = j == i ? std::sqrt(rest) : rest / matrix[j][j];
     }
   }
-  return Cholesky(std::move(matrix));
+  return true;
+}
+
+bool Cholesky::is_positive_definite(Rows matrix) { return factor_in_place(matrix); }
+
+Cholesky::Cholesky(Rows matrix) : lower_(std::move(matrix)) {
+  if (!factor_in_place(lower_)) throw std::logic_error("a matrix is not positive definite");
 }
 
 Point Cholesky::times(const Point& b) const {
@@ -95,7 +102,7 @@ Point quadratic_terms(const Point& z) {
 Rows least_squares(const Rows& terms, const Rows& outputs) {
   Rows moments = second_moments(terms);
   for (size_t i = 0; i < moments.size(); ++i) moments[i][i] += 1e-9 * moments[i][i] + 1e-30;
-  const Cholesky factor = Cholesky::of(moments).value();
+  const Cholesky factor(moments);
   Rows coefficients = zeros(outputs.front().size(), moments.size());
   for (size_t j = 0; j < coefficients.size(); ++j) {
     for (size_t k = 0; k < terms.size(); ++k) {

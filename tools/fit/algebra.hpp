@@ -2,8 +2,6 @@
 // machine needs; tuned libraries block their products by the size of the cache.
 #pragma once
 
-#include <optional>
-
 #include "tools/fit/space.hpp"
 
 namespace starwake::fit {
@@ -17,8 +15,9 @@ Point difference(Point a, const Point& b);
 // A = L L^T.
 class Cholesky {
  public:
-  // Reads the lower triangle. Nothing if the matrix is not positive definite.
-  static std::optional<Cholesky> of(Rows matrix);
+  // Both read the lower triangle. The matrix to be factored must be positive definite.
+  static bool is_positive_definite(Rows matrix);
+  explicit Cholesky(Rows matrix);
 
   Point times(const Point& b) const;  // L b
   Point forward(Point b) const;       // L^-1 b
@@ -29,7 +28,6 @@ class Cholesky {
   double log_determinant() const;  // of A
 
  private:
-  explicit Cholesky(Rows lower) : lower_(std::move(lower)) {}
   Rows columns_of_inverse_factor() const;
 
   Rows lower_;

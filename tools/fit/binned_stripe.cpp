@@ -33,6 +33,7 @@ struct Cells : Axis {
              static_cast<int>(std::clamp(std::ceil((axis.max - axis.min) / size), 1.0, most))} {}
 
   double at(double cell) const { return min + (max - min) * cell / steps; }
+  bool holds(double value) const { return value >= min && value <= max; }
   // A value beyond an end counts in the cell there.
   int cell_of(double value) const {
     const double cell = (value - min) / (max - min) * steps;
@@ -121,8 +122,9 @@ StripeCells::StripeCells(const Model& stripe, const separation::Stars& stars)
     double along = degrees(portable::atan2(u.y, u.x)) + separation::kNodeLongitude;
     along -= 360 * std::floor((along - least_mu) / 360);
     const double across = degrees(portable::asin(std::clamp(u.z, -1.0, 1.0)));
-    ++counts[bins.cell_of(5 * portable::log10(stars.r[i]) + 14.2) * stride +
-             mu.cell_of(along) * nu.steps + nu.cell_of(across)];
+    const double magnitude = 5 * portable::log10(stars.r[i]) + 14.2;
+    ++counts[bins.cell_of(magnitude) * stride + mu.cell_of(along) * nu.steps + nu.cell_of(across)];
+    if (!(bins.holds(magnitude) && mu.holds(along) && nu.holds(across))) ++stars_outside;
   }
 }
 
@@ -189,8 +191,8 @@ double BinnedStripe::log_likelihood(const Point& values, Point* gradient) {
   };
   *gradient = {model.power_law ? 0 : net_gain(0) - net_gain(1),
                mix.halo * (net_gain(count - 1) - net_gain(0)) / kNudge};
-  std::vector<double> mean_gains;
-  for (size_t j = 0; j < streams; ++j) mean_gains.push_back(gains[j + 2] / integrals[j + 2]);
+  std::vector<double> mean_gains(streams);
+  for (size_t j = 0; j < streams; ++j) mean_gains[j] = gains[j + 2] / integrals[j + 2];
   const std::vector<double> slopes = tube_slopes(values, mean_gains);
   for (size_t j = 0; j < streams; ++j) {
     gradient->push_back(shares[j + 1] * (mean_gains[j] - cells_.star_count));

@@ -14,6 +14,7 @@ struct StripeCells {
 
   separation::Model model;
   double star_count;
+  double stars_outside = 0;  // the volume; they count in its nearest cells
   BinnedLayout layout{};
   std::vector<double> sights, distances, response, exposure, counts;
 };

@@ -9,7 +9,6 @@ namespace starwake::fit {
 namespace {
 
 constexpr size_t kDefaultSteps = 21;
-constexpr size_t kMostFreeParameters = 200;
 
 std::vector<SweepAxis> axes_of(const Space& space, const std::vector<size_t>& steps) {
   const std::vector<size_t> free = free_indices(space);
@@ -70,8 +69,9 @@ int run(Task task, const Words& words, Session& session) {
   const Space& space = problem->space();
   const std::vector<SweepAxis> axes =
       task == Task::kSweep ? axes_of(space, options.steps) : std::vector<SweepAxis>();
-  if (const size_t free = free_indices(space).size(); free == 0 || free > kMostFreeParameters)
-    throw Error("a fit needs from 1 to {} free parameters, not {}", kMostFreeParameters, free);
+  const size_t most_free = options.is_nbody ? 30 : 200;
+  if (const size_t free = free_indices(space).size(); free == 0 || free > most_free)
+    throw Error("a fit needs from 1 to {} free parameters, not {}", most_free, free);
 
   const std::string& named = options.app.checkpoint_file;
   Journal journal(named.empty() ? search_name(options, *problem) + ".state" : named,

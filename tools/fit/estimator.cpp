@@ -102,7 +102,7 @@ Estimator::Regression Estimator::regress(const Rows& squared_distances, const Ro
     for (size_t j = 0; j <= i; ++j) gram[i][j] = kernel(squared_distances[i][j], reach);
     gram[i][i] += ridge;
   }
-  const Cholesky factor = Cholesky::of(std::move(gram)).value();
+  const Cholesky factor(std::move(gram));
   const Point diagonal = factor.inverse_diagonal();
   Regression regression{reach, zeros(mean_place_.size(), count), {}};
   Rows errors = zeros(nearest_.size(), mean_place_.size());

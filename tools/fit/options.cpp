@@ -57,6 +57,7 @@ void add_sweep_options(CommandLine& line, Options& options) {
     options.steps.clear();
     for (Text word : comma_separated(text)) options.steps.push_back(integer_value(word, 2, 1000));
   });
+  if (options.is_nbody) return;
   line.value("start", "LIST", "values of the other parameters, or a fit's result file",
              [&](Text text) { options.start = start_values(text); });
 }

@@ -1,10 +1,10 @@
 // What the commands need to know of an app.
 #pragma once
 
-#include "common/runtime/backend.hpp"
 #include "tools/fit/algebra.hpp"
 #include "tools/fit/ledger.hpp"
 #include "tools/fit/options.hpp"
+#include "tools/fit/workers.hpp"
 
 namespace starwake::fit {
 
@@ -29,11 +29,11 @@ class Problem {
   virtual ~Problem() = default;
 
   // The bounds and the values that the files and the options give.
-  virtual const Space& space() const = 0;
-  virtual const Point& values() const = 0;
+  const Space& space() const { return space_; }
+  const Point& values() const { return values_; }
   // Of all that an evaluation depends on, beside its trial.
-  virtual const std::string& digest() const = 0;
-  virtual DeviceInfo device() const = 0;
+  const std::string& digest() const { return digest_; }
+  DeviceInfo device() const { return workers_->info(); }
 
   virtual void evaluate(std::span<const Trial> trials, const Deliver& deliver) = 0;
   // Why the evaluation failed; empty if it did not.
@@ -41,6 +41,12 @@ class Problem {
 
   // Leaves a best evaluation in the ledger, even if its limit comes first.
   virtual Findings fit(Ledger& ledger) = 0;
+
+ protected:
+  Space space_;
+  Point values_;
+  std::string digest_;
+  std::unique_ptr<Workers> workers_;
 };
 
 }  // namespace starwake::fit

@@ -19,7 +19,7 @@ Cholesky factor_of(Rows covariance, double scale) {
     covariance[i][i] = 1.001 * covariance[i][i] + 1e-12;
     for (double& entry : covariance[i]) entry *= square(scale);
   }
-  return Cholesky::of(std::move(covariance)).value();
+  return Cholesky(std::move(covariance));
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ Json evaluations_json(const Ledger& ledger) {
 Json stream_json(const Stream& stream, const Report& report) {
   Json json = Json::object();
   const nbody::Workunit& workunit = stream.workunit();
-  if (const auto best = Simulated::from(report.ledger.best()->answer, workunit.grid.value())) {
+  if (const auto best = Simulated::from(report.ledger.best()->answer, stream.grid())) {
     json = score_json(best->score, best->score.total, stream.scorer().terms());
     json["model"] = histogram_json(best->model, workunit.has_long_rows());
     json["data"] = histogram_json(stream.scorer().data(), workunit.has_long_rows());

@@ -16,13 +16,17 @@ using nbody::Coarseness;
 // One simulation leaves most of a GPU idle.
 constexpr size_t kSimulationsPerGpu = 16;
 constexpr size_t kScatterRuns = 8;
+// Every run's histogram is kept.
+constexpr size_t kMostRows = 5000;
 
 // The numbers of an answer, after the likelihood.
 template <class Run, class Visit>
 void visit_numbers(Run& run, const Visit& visit) {
   for (auto& term : run.score.terms) visit(term);
   auto& model = run.model;
-  for (auto* value : {&model.count, &model.body_mass, &*model.simulated}) visit(*value);
+  visit(model.count);
+  visit(model.body_mass);
+  if (model.simulated) visit(*model.simulated);
   for (auto& row : model.rows) {
     visit(row.fraction.value);
     visit(row.fraction.error);
@@ -84,10 +88,12 @@ Stream::Stream(const Options& options, Host& host)
     : options_(options),
       host_(host),
       quiet_(host),
-      source_(read_text(options.script_file, nbody::kScriptSizeLimit)),
-      space_(options.bounds) {
+      source_(read_text(options.script_file, nbody::kScriptSizeLimit)) {
+  space_ = options.bounds;
   const std::string text = read_text(options.data_file, nbody::kHistogramSizeLimit);
   data_ = nbody::parse_histogram(options.data_file, text, host);
+  if (data_.rows.size() > kMostRows)
+    throw Error("{}: a fit takes up to {} bins, not {}", data_.name, kMostRows, data_.rows.size());
   for (size_t i = 0; i < space_.size(); ++i) {
     if (space_[i].name.empty()) space_[i].name = fmt::format("arg{}", i + 1);
   }
@@ -100,7 +106,7 @@ Stream::Stream(const Options& options, Host& host)
 
   auto [workunit, bodies] = prepare({options.start ? values_ : middle}, host);
   workunit_ = std::move(workunit);
-  scorer_ = scorer_for(workunit_, data_);
+  scorer_ = std::make_unique<nbody::Scorer>(scorer_for(workunit_, data_));
   nbody::visible_bodies(bodies);
   // The bodies stand for any file that the script reads.
   Digest digest;
@@ -117,8 +123,8 @@ Stream::Stream(const Options& options, Host& host)
                          step_flops > 5e-5 * cpu_candidate(options.app.compute).info.flops;
   // By default CUDA has fewer queues than there are simulations, and those that share one wait.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
-  workers_.emplace(options.app.compute, suits_gpu ? INFINITY : 0,
-                   Workers::Sharing{kSimulationsPerGpu, true}, host);
+  workers_ = std::make_unique<Workers>(options.app.compute, suits_gpu ? INFINITY : 0,
+                                       Workers::Sharing{kSimulationsPerGpu, true}, host);
 }
 
 nbody::ScriptResult Stream::prepare(const Trial& trial, Host& host) const {
@@ -189,15 +195,14 @@ Findings Stream::fit(Ledger& ledger) {
   Findings findings;
   ledger.reserve = 0;
   try {
-    std::vector<Trial> runs;
-    for (u32 reseed = 0; reseed < (options_.polishes ? 1 : kScatterRuns); ++reseed)
-      runs.push_back({cube.values_at(location.place), 0, reseed});
+    std::vector<Trial> runs(options_.polishes ? 1 : kScatterRuns, {cube.values_at(location.place)});
+    for (u32 i = 0; i < runs.size(); ++i) runs[i].reseed = i;
     const std::vector<const Evaluation*> scored = ledger.evaluate("polish", runs);
     if (options_.polishes || !is_mostly_noise(scored, host_))
       polish_stream(cube, location, ledger, random);
     findings.finished = location.finished;
   } catch (const LimitReached&) {
-    // The best so far stands.
+    findings.finished = false;
   }
 
   const Point best = ledger.best()->trial.parameters;

@@ -4,7 +4,6 @@
 #include "nbody/coarse.hpp"
 #include "tools/fit/problem.hpp"
 #include "tools/fit/region.hpp"
-#include "tools/fit/workers.hpp"
 
 namespace starwake::fit {
 
@@ -21,17 +20,14 @@ class Stream : public Problem {
  public:
   Stream(const Options& options, Host& host);
 
-  const Space& space() const override { return space_; }
-  const Point& values() const override { return values_; }
-  const std::string& digest() const override { return digest_; }
-  DeviceInfo device() const override { return workers_->info(); }
   void evaluate(std::span<const Trial> trials, const Deliver& deliver) override;
   std::string failure(const Evaluation& evaluation) override;
   Findings fit(Ledger& ledger) override;
 
   // Of the middle of the bounds.
   const nbody::Workunit& workunit() const { return workunit_; }
-  const nbody::Scorer& scorer() const { return scorer_.value(); }
+  const nbody::Scorer& scorer() const { return *scorer_; }
+  nbody::Grid grid() const { return workunit_.grid.value_or(nbody::Grid()); }
   bool has_many_bodies() const { return has_many_bodies_; }
 
  private:
@@ -55,13 +51,9 @@ class Stream : public Problem {
   Quiet quiet_;
   std::string source_;
   nbody::Histogram data_;
-  Space space_;
-  Point values_;
   nbody::Workunit workunit_;
-  std::optional<nbody::Scorer> scorer_;
+  std::unique_ptr<nbody::Scorer> scorer_;
   bool has_many_bodies_ = false;
-  std::string digest_;
-  std::optional<Workers> workers_;
   std::once_flag refusal_noted_;
 };
 

@@ -70,7 +70,7 @@ Point lowest_place(const Bowl& bowl, const Cube& cube, const Region& region) {
     return inner(bowl.coefficients, quadratic_terms(z)) / bowl.relief + square(beyond);
   };
   return minimise(score, cube.bounds(), region.centre(), {1e-6, 200},
-                  Cholesky::of(region.shape().inverse()).value())
+                  Cholesky(region.shape().inverse()))
       .at;
 }
 

@@ -82,7 +82,7 @@ class Locator {
       trial.reseed = static_cast<u32>(random_.between(1e3, 1e9));
     }
     for (const Evaluation* evaluation : ledger_.evaluate(stage, trials)) {
-      const auto run = Simulated::from(evaluation->answer, stream_.workunit().grid.value());
+      const auto run = Simulated::from(evaluation->answer, stream_.grid());
       if (!run) continue;
       samples.summaries.push_back(summaries_.of_model(run->model, random_));
       samples.places.push_back(cube_.place_of(evaluation->trial.parameters));
@@ -108,8 +108,8 @@ class Locator {
       simulate("search", batch_, coarseness, all);
       const Samples near = latest_in_region(all);
       if (near.places.size() < 2 * cube_.size() + 4) continue;
-      estimator_.emplace(near.summaries, near.places, summaries_.of_data(),
-                         thread_count(options_.app.compute));
+      estimator_ = std::make_unique<Estimator>(near.summaries, near.places, summaries_.of_data(),
+                                               thread_count(options_.app.compute));
       location_.place = estimator_->place_of(summaries_.of_data());
       location_.covariance = estimator_->covariance();
       // The errors of few samples are themselves uncertain.
@@ -168,7 +168,7 @@ class Locator {
   Summaries summaries_;
   size_t batch_;
   Region region_;
-  std::optional<Estimator> estimator_;
+  std::unique_ptr<Estimator> estimator_;
   Location location_;
 };
 

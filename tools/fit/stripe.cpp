@@ -86,6 +86,12 @@ Stripe::Stripe(const Options& options, Host& host) : options_(options), host_(ho
   }
   apply_bounds(options.bounds, space_);
   check_bounds(space_, input.parameter_file + (options.bounds.empty() ? "" : " with --bounds"));
+  for (size_t j = 0; j < stream_count(space_); ++j) {
+    const Parameter& range = space_[index_of(j, kMu)];
+    double& mu = values_[index_of(j, kMu)];
+    if (mu < range.lower || mu > range.upper)
+      mu -= 360 * std::round((mu - (range.lower + range.upper) / 2) / 360);
+  }
   values_ = clamped(space_, Seams(space_).folded(values_));
 
   stars_ = separation::read_stars(input.star_file, host);
@@ -93,8 +99,8 @@ Stripe::Stripe(const Options& options, Host& host) : options_(options), host_(ho
   digest_ = digest_of(model_, stars_, input.method).hex();
   const double flops = separation::Evaluator::estimated_flops(model_, stars_.size(),
                                                               stream_count(space_), input.method);
-  workers_.emplace(options.app.compute, kEvaluationsOfAFit * flops, Workers::Sharing{1, false},
-                   host);
+  workers_ = std::make_unique<Workers>(options.app.compute, kEvaluationsOfAFit * flops,
+                                       Workers::Sharing{1, false}, host);
 }
 
 void Stripe::evaluate(std::span<const Trial> trials, const Deliver& deliver) {
@@ -127,6 +133,10 @@ std::string Stripe::failure(const Evaluation& evaluation) {
 
 Findings Stripe::fit(Ledger& ledger) {
   const StripeCells cells(model_, stars_);
+  if (cells.stars_outside > 0.05 * cells.star_count) {
+    host_.note(fmt::format("warning: {:.0f}% of the stars lie outside the volume of stripe {}",
+                           100 * cells.stars_outside / cells.star_count, model_.stripe));
+  }
   BinnedStripe binned(cells, options_.app.compute, host_);
   const bool is_local = options_.polishes || options_.start;
   Findings findings;
@@ -149,7 +159,7 @@ Findings Stripe::fit(Ledger& ledger) {
     findings.covariance = stripe_covariance(cells, binned, ledger);
     findings.finished = true;
   } catch (const LimitReached&) {
-    // The best so far stands, without errors.
+    findings.finished = false;
   }
   const Point& best = ledger.best()->trial.parameters;
   const Seams seams(space_);

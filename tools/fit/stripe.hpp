@@ -4,7 +4,6 @@
 #include "separation/input.hpp"
 #include "tools/fit/binned_stripe.hpp"
 #include "tools/fit/problem.hpp"
-#include "tools/fit/workers.hpp"
 
 namespace starwake::fit {
 
@@ -36,10 +35,6 @@ class Stripe : public Problem {
  public:
   Stripe(const Options& options, Host& host);
 
-  const Space& space() const override { return space_; }
-  const Point& values() const override { return values_; }
-  const std::string& digest() const override { return digest_; }
-  DeviceInfo device() const override { return workers_->info(); }
   void evaluate(std::span<const Trial> trials, const Deliver& deliver) override;
   std::string failure(const Evaluation& evaluation) override;
   Findings fit(Ledger& ledger) override;
@@ -49,10 +44,6 @@ class Stripe : public Problem {
   Host& host_;
   separation::Model model_;
   separation::Stars stars_;
-  Space space_;
-  Point values_;
-  std::string digest_;
-  std::optional<Workers> workers_;
 };
 
 // The distinct maxima of the binned likelihood that may hold the best, best first.

@@ -72,8 +72,9 @@ class Neighbourhood {
       const Parameter& range = ledger_.space()[moving_[k]];
       hessian[k][k] = std::fabs(hessian[k][k]) + 16 / square(range.upper - range.lower);
     }
-    for (double growth = 1e-4; !Cholesky::of(hessian) && growth < 1e30; growth *= 2) {
-      for (size_t k = 0; k < size; ++k) hessian[k][k] *= 1 + growth;
+    for (int doublings = 0; doublings < 100 && !Cholesky::is_positive_definite(hessian);
+         ++doublings) {
+      for (size_t k = 0; k < size; ++k) hessian[k][k] *= 1 + std::ldexp(1e-4, doublings);
     }
     return hessian;
   }
@@ -91,8 +92,7 @@ Point moved(Point point, size_t k, double step) {
   return point;
 }
 
-// The inverse, among the parameters that the Hessian constrains; NaN for the others. Returns the
-// rows and columns in place.
+// The inverse, among the parameters that the Hessian constrains; NaN for the others.
 Rows inverse_where_curved(const Rows& hessian) {
   std::vector<size_t> kept;
   Rows inverse;
@@ -102,8 +102,8 @@ Rows inverse_where_curved(const Rows& hessian) {
     for (size_t a = 0; a < kept.size(); ++a) {
       for (size_t b = 0; b <= a; ++b) part[a][b] = hessian[kept[a]][kept[b]];
     }
-    if (const std::optional<Cholesky> factor = Cholesky::of(part)) {
-      inverse = factor->inverse();
+    if (Cholesky::is_positive_definite(part)) {
+      inverse = Cholesky(part).inverse();
     } else {
       kept.pop_back();
     }
@@ -139,8 +139,7 @@ void polish_stripe(const Point& start, const StripeCells& cells, BinnedStripe& b
     }
     return costs.front();
   };
-  const Minimum top =
-      minimise(cost, near.box, near.start, {1e-4, 100}, Cholesky::of(hessian).value());
+  const Minimum top = minimise(cost, near.box, near.start, {1e-4, 100}, Cholesky(hessian));
   // An angle may lie in the sliver between a bound of 3.14 and pi.
   ledger.likelihoods(
       "polish", {clamped(ledger.space(), Seams(ledger.space()).folded(near.values_at(top.at)))});

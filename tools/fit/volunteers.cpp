@@ -61,11 +61,14 @@ void evaluate_with_volunteers(const Options& options, Problem& problem, Host& ho
 
   std::vector<bool> is_back(trials.size());
   for (const boinc::Returned& unit : project.collect(batch)) {
-    if (unit.likelihoods.size() != unit.count || (options.is_nbody && !unit.model)) continue;
+    std::vector<Answer> answers;
+    if (unit.model) answers = {Simulated{unit.score, *unit.model}.answer()};
+    for (size_t i = 0; !options.is_nbody && i < unit.likelihoods.size(); ++i)
+      answers.push_back({unit.likelihoods[i]});
+    if (answers.size() != unit.count) continue;
     for (size_t i = 0; i < unit.count; ++i) {
       is_back.at(unit.first + i) = true;
-      deliver(unit.first + i, unit.model ? Simulated{unit.score, *unit.model}.answer()
-                                         : Answer{unit.likelihoods[i]});
+      deliver(unit.first + i, answers[i]);
     }
   }
   std::vector<size_t> places;
