@@ -71,12 +71,12 @@ std::string fit_table(const Ledger& ledger, const Findings& findings) {
     const Parameter& p = ledger.space()[i];
     const double error = error_of(findings, i);
     const bool is_high = p.upper - values[i] < values[i] - p.lower;
+    const double telling = std::min((p.upper - p.lower) / 5, p.lower > 0 ? values[i] : INFINITY);
     const char* remark = !p.is_free() ? "fixed"
                          : std::ranges::count(findings.at_bound, i) > 0
                              ? (is_high ? "at its upper bound" : "at its lower bound")
-                         : !findings.covariance.empty() && !(error < (p.upper - p.lower) / 5)
-                             ? "hardly constrained"
-                             : "";
+                         : !findings.covariance.empty() && !(error < telling) ? "hardly constrained"
+                                                                              : "";
     text += table_row(p.name, values[i], error, remark);
   }
   for (const Derived& quantity : findings.dwarf)

@@ -214,7 +214,8 @@ Findings Stream::fit(Ledger& ledger) {
   }
   // The spread is taken about the best, so it includes how far the polish went from the estimate.
   Rows offsets;
-  std::vector<Trial> dwarfs = {{best}};
+  // The counts choose the step, so that the remnant lies where the data have it.
+  std::vector<Trial> dwarfs = {{best, static_cast<u32>(Coarseness::kCountsOnly)}};
   for (const Point& error : location.errors) {
     const Point other = cube.unbounded_values_at(difference(location.place, error));
     offsets.push_back(difference(other, best));
