@@ -153,11 +153,24 @@ class Breeder {
     draw_logarithm(values, index_of(j, kSigma), 0.5, 10);
   }
 
+  // A thin tube that runs along the stripe has a basin that random directions seldom hit.
+  void lay_in_plane(Point& values, size_t j) {
+    const Vector axis = separation::stripe_direction(separation::stripe_frame(cells_.model.stripe),
+                                                     random_.between(0, 360), 0);
+    const Vector upper = axis.y < 0 ? -axis : axis;
+    values[index_of(j, kTheta)] = portable::acos(upper.z);
+    values[index_of(j, kPhi)] = portable::atan2(upper.y, upper.x);
+    draw_logarithm(values, index_of(j, kSigma), 0.2, 2);
+    values = clamped(space_, values);
+  }
+
   void replace_stream(Point& values, size_t j) {
+    const bool in_plane = random_.open() < 0.25;
     Point trial = values;
     double best = -INFINITY;
     for (int i = 0; i < kDrawsPerStream; ++i) {
       draw_stream(trial, j);
+      if (in_plane) lay_in_plane(trial, j);
       const double value = binned_.log_likelihood(trial);
       if (value <= best) continue;
       best = value;
