@@ -4,8 +4,16 @@
 #undef PASSES
 #define SLOT_STEP (TEAM_THREADS * LANES)
 #define PASSES (kTeamSlots / SLOT_STEP)
-#define FOR_SLOTS(pass) \
-  UNROLL for (u32 pass = 0, slot = team_thread(); (pass) < PASSES; ++(pass), slot += SLOT_STEP)
+// Unrolling one thread's 32 passes would gain little, and take a compiler minutes.
+#undef UNROLL_PASSES
+#if SLOT_STEP > 1
+#define UNROLL_PASSES UNROLL
+#else
+#define UNROLL_PASSES
+#endif
+#define FOR_SLOTS(pass)                                                   \
+  UNROLL_PASSES for (u32 pass = 0, slot = team_thread(); (pass) < PASSES; \
+                     ++(pass), slot += SLOT_STEP)
 
 // slot, slot + 1, ... as real numbers.
 FUNCTION vd slot_numbers(u32 slot) {

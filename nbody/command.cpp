@@ -1,6 +1,7 @@
 #include "nbody/command.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include "common/app/result_file.hpp"
 #include "common/checkpoint.hpp"
@@ -193,6 +194,7 @@ class Command {
           "no output was asked for; give at least one of -h, -z, -o, -m, -t and --result");
     }
     auto [workunit, bodies] = evaluate(wants_histogram() ? Need::kYes : Need::kNo);
+    malloc_trim(0);  // or the heap would keep what the script's bodies took
     Run run(workunit, std::move(bodies), request_for(workunit), session_);
 
     // A checkpoint holds the best step's bodies only if they are wanted.

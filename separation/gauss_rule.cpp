@@ -111,6 +111,7 @@ std::vector<QuadratureNode> gauss_rule(std::span<const QuadratureNode> nodes, si
   Tridiagonal matrix = jacobi_matrix(x, std::move(roots), order);
   const std::vector<double> first = diagonalise(matrix);
   std::vector<QuadratureNode> rule;
+  rule.reserve(first.size());
   for (size_t i = 0; i < first.size(); ++i) {
     rule.push_back({middle + half * matrix.diagonal[i], mass * square(first[i])});
   }

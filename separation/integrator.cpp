@@ -31,6 +31,7 @@ std::vector<double> Integrator::integrate(std::span<const Density> densities,
   method_ == Method::kFast ? add_fast(densities) : add_direct(densities, progress);
   flush();
   std::vector<double> integrals;
+  integrals.reserve(sums_.size());
   for (const CompensatedSum& sum : sums_) integrals.push_back(sum.value());
   return integrals;
 }

@@ -12,7 +12,7 @@ namespace starwake::lua {
 int push_method(lua_State* state) {
   const std::string_view name = luaL_checkstring(state, 2);
   lua_getmetatable(state, 1);
-  lua_getfield(state, -1, name.data());
+  lua_getfield(state, -1, lua_tostring(state, 2));
   if (lua_isfunction(state, -1) && !name.starts_with("__")) return 1;
   lua_getfield(state, -2, "__metatable");
   throw Error("a {} has no field {}", lua_tostring(state, -1), quoted(name));
@@ -68,7 +68,7 @@ void Arguments::spread_table(int table) {
     }
   }
   first_ = lua_gettop(state_) + 1;
-  for (const std::string_view name : names_) lua_getfield(state_, table, name.data());
+  for (const std::string_view name : names_) lua_getfield(state_, table, std::string(name).c_str());
 }
 
 int Arguments::find(std::string_view name) const {

@@ -170,7 +170,7 @@ class CudaBackend : public Backend {
   bool is_holding_ = false;
   std::vector<cuda::HeldLaunch> held_;
   std::vector<const void*> pointers_;
-  std::optional<cuda::Graphs> graphs_{std::in_place, info};
+  std::unique_ptr<cuda::Graphs> graphs_ = std::make_unique<cuda::Graphs>(info);
 };
 
 void describe(DeviceInfo& info, int device) {

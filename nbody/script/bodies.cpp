@@ -49,8 +49,9 @@ int set_field(lua_State* state) {
 void reserve_bodies(lua_State* state, size_t count) {
   constexpr size_t kBytesPerBody = 160;
   size_t& made = Reading::of(state).bodies_made;
+  made += count;
   // Twice the limit, for scripts that copy what a generator made.
-  if (count > kMostBodies || (made += count) > size_t{2} * kMostBodies) {
+  if (count > kMostBodies || made > size_t{2} * kMostBodies) {
     throw Error("a run may have at most {} bodies", kMostBodies);
   }
   if (count > 1) lua::Interpreter::of(state).allow_memory(count * kBytesPerBody);

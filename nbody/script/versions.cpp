@@ -19,6 +19,7 @@ int declared_version(lua_State* state) {
   lua_pop(state, 1);
   int major = 0;
   int minor = 0;
+  // NOLINTNEXTLINE(*-unchecked-string-to-number-conversion): three digits cannot overflow
   if (!is_absent && std::sscanf(text.c_str(), "%3d.%3d", &major, &minor) != 2) {
     throw Error("nbodyMinVersion must be like \"1.93\", not {}", starwake::quoted(text));
   }

@@ -103,7 +103,8 @@ cl_int device_info(cl_device_id device, cl_device_info what, size_t room, void* 
 cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void* from,
                      cl_int* status) {
   static std::atomic<size_t> total = 0;
-  if ((total += bytes) <= number("LAYER_MEMORY").value_or(SIZE_MAX))
+  total += bytes;
+  if (total <= number("LAYER_MEMORY").value_or(SIZE_MAX))
     return driver.clCreateBuffer(context, flags, bytes, from, status);
   *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
   return nullptr;
