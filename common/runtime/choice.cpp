@@ -58,6 +58,13 @@ Candidate choose_device(const ComputeOptions& options, double flops) {
   return cpu;
 }
 
+bool falls_back_to_cpu(const ComputeOptions& options, const DeviceInfo& failed,
+                       std::string_view cause, Host& host) {
+  if (options.backend != BackendKind::kAuto || !failed.is_gpu) return false;
+  host.note(fmt::format("{}; going on with the CPU", cause));
+  return true;
+}
+
 DeviceInfo run_on_device(const ComputeOptions& options, double flops, Host& host,
                          const std::function<void(Device&)>& job) {
   const auto run = [&](const Candidate& candidate) {
@@ -69,8 +76,7 @@ DeviceInfo run_on_device(const ComputeOptions& options, double flops, Host& host
   try {
     return run(chosen);
   } catch (const DeviceError& error) {
-    if (options.backend != BackendKind::kAuto || !chosen.info.is_gpu) throw;
-    host.note(fmt::format("{}; going on with the CPU", error.what()));
+    if (!falls_back_to_cpu(options, chosen.info, error.what(), host)) throw;
   }
   return run(cpu_candidate(options));
 }

@@ -65,8 +65,7 @@ void Workers::run(size_t jobs, const std::function<void(size_t, Worker&)>& job) 
       is_done[index] = 1;
     });
   } catch (const DeviceError& error) {
-    if (options_.backend != BackendKind::kAuto || !devices_.front().info.is_gpu) throw;
-    host_.note(fmt::format("{}; going on with the CPU", error.what()));
+    if (!falls_back_to_cpu(options_, devices_.front().info, error.what(), host_)) throw;
     workers_.clear();
     devices_ = {cpu_candidate(options_)};
     std::erase_if(open, [&](size_t index) { return is_done[index] != 0; });
