@@ -4,7 +4,7 @@
 
 namespace starwake::nbody {
 
-void coarsen_before_evaluating(Script& script, Coarseness coarseness) {
+static void coarsen_before_evaluating(Script& script, Coarseness coarseness) {
   if (coarseness < Coarseness::kLongSteps) return;
   // A longer step would stride over the Galaxy's disk.
   constexpr double kLongestStep = 2e-3;
@@ -42,6 +42,14 @@ void coarsen_before_running(Bodies& bodies, Coarseness coarseness) {
     }
   }
   bodies = std::move(kept);
+}
+
+ScriptResult evaluate_script(Script script, Coarseness coarseness, Need grid, Need bodies,
+                             Host& host, const EarlyCheck& check) {
+  coarsen_before_evaluating(script, coarseness);
+  ScriptResult result = evaluate_script(script, grid, bodies, host, check);
+  coarsen_before_running(result.bodies, coarseness);
+  return result;
 }
 
 Scorer scorer_for(const Workunit& workunit, Histogram data, Coarseness coarseness) {

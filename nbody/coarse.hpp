@@ -15,9 +15,11 @@ enum class Coarseness {
   kFewBodies,  // about 2,000 visible ones
 };
 
-// Call each in place of, or before, the step that it names.
-void coarsen_before_evaluating(Script& script, Coarseness coarseness);
 void coarsen_before_running(Bodies& bodies, Coarseness coarseness);
+
+// Call these in place of their namesakes. The first gives bodies that are already coarsened.
+ScriptResult evaluate_script(Script script, Coarseness coarseness, Need grid, Need bodies,
+                             Host& host, const EarlyCheck& check = {});
 Scorer scorer_for(const Workunit& workunit, Histogram data, Coarseness coarseness);
 
 }  // namespace starwake::nbody

@@ -125,9 +125,8 @@ class Command {
                     options_.script_arguments,
                     {trust, seed_, options_.reseed},
                     [this](const std::string& name) { return session_.resolve_untrusted(name); }};
-      coarsen_before_evaluating(script, options_.coarseness);
-      result =
-          evaluate_script(script, grid, has_given_bodies ? Need::kNo : Need::kYes, session_, check);
+      result = evaluate_script(std::move(script), options_.coarseness, grid,
+                               has_given_bodies ? Need::kNo : Need::kYes, session_, check);
     } catch (const HistogramError&) {
       throw;
     } catch (const ScriptedFieldError&) {
@@ -135,7 +134,6 @@ class Command {
     } catch (const Error& error) {
       throw ExitError(kBadScript, error.what());
     }
-    coarsen_before_running(result.bodies, options_.coarseness);
     if (has_given_bodies) {
       result.bodies = read_bodies(session_.resolve(options_.given_bodies_file));
       Workunit& workunit = result.workunit;

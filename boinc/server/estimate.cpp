@@ -63,9 +63,8 @@ class NbodyTrials {
                            candidate.arguments,
                            {lua::Trust::kNone, inputs_.seed, candidate.reseed},
                            resolve};
-      coarsen_before_evaluating(script, candidate.coarseness);
-      run = evaluate_script(script, nbody::Need::kYes, nbody::Need::kYes, silent);
-      coarsen_before_running(run.bodies, candidate.coarseness);
+      run = evaluate_script(std::move(script), candidate.coarseness, nbody::Need::kYes,
+                            nbody::Need::kYes, silent);
     });
     const nbody::Workunit& workunit = run.workunit;
     const auto steps = static_cast<double>(workunit.steps * (workunit.calibration_runs + 1));

@@ -134,10 +134,7 @@ nbody::ScriptResult Stream::prepare(const Trial& trial, Host& host) const {
                        arguments_of(trial.parameters),
                        {lua::Trust::kFiles, options_.seed, options_.reseed + trial.reseed},
                        {}};
-  coarsen_before_evaluating(script, coarseness);
-  nbody::ScriptResult result = evaluate_script(script, nbody::Need::kYes, nbody::Need::kYes, host);
-  coarsen_before_running(result.bodies, coarseness);
-  return result;
+  return evaluate_script(std::move(script), coarseness, nbody::Need::kYes, nbody::Need::kYes, host);
 }
 
 Answer Stream::simulate(const Trial& trial, Device& device, bool measures_dwarf) {
