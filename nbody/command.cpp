@@ -55,12 +55,8 @@ class Command {
   }
 
   Histogram read(const std::string& name) {
-    return as_histogram_error([&] {
-      const Path path = session_.resolve(name);
-      const std::string text = read_text(path, kHistogramSizeLimit);
-      digest_.add(text);
-      return parse_histogram(path, text, session_);
-    });
+    return as_histogram_error(
+        [&] { return read_histogram(session_.resolve(name), session_, digest_); });
   }
 
   int compare(const Comparison& comparison) {

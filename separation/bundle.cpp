@@ -39,14 +39,13 @@ Job read_job(const Options& options, Session& session) {
   return job;
 }
 
-Bundle::Bundle(const Job& job, const Options& options, Session& session)
+Bundle::Bundle(const Job& job, const Options& options, Host& host)
     : job_(job),
       options_(options),
-      session_(session),
+      host_(host),
       components_(options.keeps_only_scores ? 0 : job.units.streams() + 1),
       checkpoint_(options.app.checkpoint_file, "separation",
-                  Digest().add(job.digest).add(components_ == 0 ? "scores only" : "").hex(),
-                  session) {
+                  Digest().add(job.digest).add(components_ == 0 ? "scores only" : "").hex(), host) {
   if (!options.app.ignore_checkpoint)
     checkpoint_.open([this](const nlohmann::json& state) { restore(state); });
 }
@@ -64,8 +63,8 @@ void Bundle::finish(Evaluator& evaluator, const Device& device) {
       const size_t done = finished();
       const size_t count = std::min(evaluator.batch_size(job_.units.streams()), all - done);
       const auto report = [&](double share) {
-        session_.progress((static_cast<double>(done) + share * static_cast<double>(count)) /
-                          static_cast<double>(all));
+        host_.progress((static_cast<double>(done) + share * static_cast<double>(count)) /
+                       static_cast<double>(all));
       };
       report(0);
       for (const Result& result : evaluator.evaluate(job_.units.slice(done, count), report)) {
@@ -74,7 +73,7 @@ void Bundle::finish(Evaluator& evaluator, const Device& device) {
         values_.push_back(result.total);
       }
       report(1);
-      if (saves && session_.checkpoint_due()) save();
+      if (saves && host_.checkpoint_due()) save();
     }
   } catch (const std::runtime_error&) {
     if (saves && finished() > 0) save();

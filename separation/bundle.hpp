@@ -23,7 +23,7 @@ Job read_job(const Options& options, Session& session);
 // Scores a job's work units in batches, and keeps the finished ones through a checkpoint.
 class Bundle {
  public:
-  Bundle(const Job& job, const Options& options, Session& session);
+  Bundle(const Job& job, const Options& options, Host& host);
 
   void finish(Evaluator& evaluator, const Device& device);
   void remove_checkpoint() { checkpoint_.remove(); }
@@ -39,7 +39,7 @@ class Bundle {
 
   const Job& job_;
   const Options& options_;
-  Session& session_;
+  Host& host_;
   size_t components_;           // whose integrals and likelihoods are kept
   std::vector<double> values_;  // each unit's integrals, likelihoods and total
   Checkpoint checkpoint_;

@@ -42,8 +42,7 @@ class NbodyTrials {
   NbodyTrials(const NbodyInputs& inputs, Host& host)
       : inputs_(inputs),
         source_(read_text(inputs.script, nbody::kScriptSizeLimit)),
-        data_(nbody::parse_histogram(inputs.data,
-                                     read_text(inputs.data, nbody::kHistogramSizeLimit), host)) {}
+        data_(nbody::read_histogram(inputs.data, host)) {}
 
   // May be called from several threads.
   NbodyCost cost_of(const NbodyCandidate& candidate) {

@@ -104,8 +104,14 @@ std::string gzip(std::string_view bytes) {
 }
 
 Digest& Digest::add(std::string_view bytes) {
-  const XXH128_hash_t hash =
-      XXH3_128bits_withSeed(bytes.data(), bytes.size(), XXH3_64bits(hex_.data(), hex_.size()));
+  return add_pieces([&](const Append& append) { append(bytes); });
+}
+
+Digest& Digest::add_pieces(const std::function<void(const Append&)>& produce) {
+  XXH3_state_t state{};
+  XXH3_128bits_reset_withSeed(&state, XXH3_64bits(hex_.data(), hex_.size()));
+  produce([&](std::string_view bytes) { XXH3_128bits_update(&state, bytes.data(), bytes.size()); });
+  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
   hex_ = fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
   return *this;
 }

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -52,6 +53,9 @@ class Digest {
   Digest& add_values(const T* values, size_t count) {
     return add({reinterpret_cast<const char*>(values), count * sizeof(T)});
   }
+  // The same as adding, in one piece, all that `produce` hands to its argument.
+  using Append = std::function<void(std::string_view)>;
+  Digest& add_pieces(const std::function<void(const Append&)>& produce);
   const std::string& hex() const { return hex_; }
 
  private:

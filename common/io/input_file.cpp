@@ -1,5 +1,6 @@
 #include "common/io/input_file.hpp"
 
+#include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -36,7 +37,9 @@ InputFile::InputFile(Path path, size_t limit)
   const size_t size = std::filesystem::file_size(path_, is_a_stream);
   if (!is_a_stream) stored_size_ = size;
   check_size(stored_size_);
-  if (refill() && unread_.starts_with("\x1F\x8B")) inflater_ = std::make_unique<Inflater>();
+  if (!refill() || !unread_.starts_with("\x1F\x8B")) return;
+  check_announced_size();
+  inflater_ = std::make_unique<Inflater>();
 }
 
 InputFile::InputFile(Path path, std::string_view packed, size_t limit)
@@ -55,6 +58,18 @@ void InputFile::fail() const {
 void InputFile::check_size(size_t size) const {
   if (size > limit_)
     throw Error("{}: the file is larger than the limit of {} MiB", path_.string(), limit_ >> 20);
+}
+
+// A gzip file ends with the unpacked size of its last part, modulo 4 GiB.
+void InputFile::check_announced_size() const {
+  constexpr size_t kMostGrowth = 1032;
+  std::uint32_t size = 0;
+  const off_t end = static_cast<off_t>(stored_size_);
+  if (pread(fileno(file_.get()), &size, sizeof size, end - 4) == sizeof size && size > limit_ &&
+      size <= kMostGrowth * stored_size_) {
+    throw Error("{}: the gzip file is cut short, or unpacks to more than the limit of {} MiB",
+                path_.string(), limit_ >> 20);
+  }
 }
 
 bool InputFile::refill() {

@@ -33,6 +33,7 @@ class InputFile {
 
   [[noreturn]] void fail() const;
   void check_size(size_t size) const;
+  void check_announced_size() const;
   bool refill();
   bool inflate_to(std::string& bytes);
 

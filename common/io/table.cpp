@@ -67,7 +67,12 @@ TableReader::TableReader(std::string name, std::string_view text, std::string_vi
   mark("#", Kind::kComment);
 }
 
-TableReader::TableReader(InputFile& file) : TableReader(file.path(), "") { file_ = &file; }
+TableReader::TableReader(InputFile& file, std::string_view extra_separators,
+                         std::function<void(std::string_view)> observe)
+    : TableReader(file.path(), "", extra_separators) {
+  file_ = &file;
+  observe_ = std::move(observe);
+}
 
 bool TableReader::has_more() {
   if (!rest_.empty() || file_ == nullptr) return !rest_.empty();
@@ -95,6 +100,7 @@ bool TableReader::has_more() {
     whole_bytes_ = buffer_.size() - unfinished;
   }
   rest_ = {buffer_.data(), whole_bytes_};
+  if (observe_) observe_(rest_);
   return !rest_.empty();
 }
 

@@ -1,6 +1,7 @@
 // The one reader of text tables: stars, parameters, histograms, bodies and catalogues.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,7 +27,9 @@ class TableReader {
   // `name` is used in messages. The text must outlive the reader.
   TableReader(std::string name, std::string_view text, std::string_view extra_separators = "");
   // Holds only a piece of the file at a time, so a line and its fields last until the next.
-  explicit TableReader(InputFile& file);
+  // `observe` gets each piece of the text.
+  explicit TableReader(InputFile& file, std::string_view extra_separators = "",
+                       std::function<void(std::string_view)> observe = {});
   TableReader(const TableReader&) = delete;
   TableReader& operator=(const TableReader&) = delete;
 
@@ -84,6 +87,7 @@ class TableReader {
 
   std::string name_;
   InputFile* file_ = nullptr;
+  std::function<void(std::string_view)> observe_;
   std::string buffer_;  // the file's whole lines that rest_ is part of, then the start of the next
   size_t whole_bytes_ = 0;
   std::string_view rest_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/io/input_file.hpp"
 #include "common/io/number_text.hpp"
 #include "common/io/table.hpp"
 #include "nbody/body.hpp"
@@ -12,11 +13,14 @@
 namespace starwake::nbody {
 namespace {
 
+constexpr std::string_view kPunctuation = "={}[]()";
+constexpr size_t kSizeLimit = 512 << 20;
+constexpr size_t kMostKeys = 100;
+
 class HistogramReader {
  public:
-  HistogramReader(const std::string& name, std::string_view text, Host& host)
-      : table_(name, text, "={}[]()"), host_(host) {
-    histogram_.name = name;
+  HistogramReader(TableReader& table, Host& host) : table_(table), host_(host) {
+    histogram_.name = table.name();
     histogram_.columns = 0;
   }
 
@@ -37,6 +41,9 @@ class HistogramReader {
   }
 
  private:
+  // 0 while a key is missing.
+  long announced_rows() const { return long{histogram_.lambda_bins} * histogram_.beta_bins; }
+
   Vector read_vector(std::string_view key) const {
     if (table_.fields().size() != 4) throw table_.error("{} needs three numbers", key);
     return {table_.number(1, key), table_.number(2, key), table_.number(3, key)};
@@ -56,6 +63,7 @@ class HistogramReader {
 
   void read_key(std::string_view key) {
     if (!keys_.emplace(key).second) throw table_.error("{} is given twice", quoted(key));
+    if (keys_.size() > kMostKeys) throw table_.error("there are more than {} keys", kMostKeys);
     Histogram& h = histogram_;
     const auto number = [&] {
       table_.check_last(1, key);
@@ -88,6 +96,8 @@ class HistogramReader {
     } else if (key != "hasPM" && key != "phi" && key != "theta" && key != "psi") {
       host_.note(table_.error("the key {} is not known, and is skipped", quoted(key)).what());
     }
+    if (announced_rows() > kMostBins)
+      throw table_.error("lambdaBins times betaBins must be at most {}", kMostBins);
   }
 
   // The first row decides the layout; surplus columns are ignored.
@@ -109,6 +119,10 @@ class HistogramReader {
       throw table_.error("this row has {} columns, but the first has {}", fields, h.columns);
     }
     if (h.rows.size() == kMostBins) throw table_.error("there are more than {} rows", kMostBins);
+    if (announced_rows() > 0 && std::ssize(h.rows) == announced_rows()) {
+      throw table_.error("there are more than {} rows, but lambdaBins and betaBins are {} and {}",
+                         h.rows.size(), h.lambda_bins, h.beta_bins);
+    }
     size_t field = 0;
     h.masked.push_back(table_.integer(field++, "the use flag", 0, INT32_MAX) == 0);
     h.lines.push_back(table_.line_number());
@@ -133,8 +147,7 @@ class HistogramReader {
     if (!keys_.contains("n") || !keys_.contains("massPerParticle")) {
       throw Error(
           "{}: the key {} is missing. Before the rows, give \"n = \" the number of stars in the "
-          "unmasked "
-          "rows, and \"massPerParticle = \" the mass of one, in units of {} solar masses",
+          "unmasked rows, and \"massPerParticle = \" the mass of one, in units of {} solar masses",
           h.name, keys_.contains("n") ? "massPerParticle" : "n", kSolarMassesPerUnit);
     }
     const auto rows = static_cast<int>(h.rows.size());
@@ -142,29 +155,41 @@ class HistogramReader {
       h.beta_bins = static_cast<int>(std::ranges::count(h.rows, h.rows[0].lambda, &Row::lambda));
     }
     if (h.lambda_bins == 0) h.lambda_bins = rows / h.beta_bins;
-    if (long{h.lambda_bins} * h.beta_bins != rows) {
+    if (announced_rows() != rows) {
       throw Error("{}: there are {} rows, but lambdaBins and betaBins are {} and {}",
                   h.place_of(rows - 1), rows, h.lambda_bins, h.beta_bins);
     }
     if (keys_.contains("L")) h.momentum = momentum_;
   }
 
-  TableReader table_;
+  TableReader& table_;
   Host& host_;
   Histogram histogram_;
   AngularMomentum momentum_;
-  std::set<std::string_view> keys_;
+  std::set<std::string> keys_;
   bool has_long_rows_ = false;
 };
 
 }  // namespace
 
 Histogram parse_histogram(const std::string& name, std::string_view text, Host& host) {
-  return HistogramReader(name, text, host).read();
+  TableReader table(name, text, kPunctuation);
+  return HistogramReader(table, host).read();
+}
+
+Histogram read_histogram(const Path& path, Host& host, Digest& digest) {
+  InputFile file(path, kSizeLimit);
+  Histogram histogram;
+  digest.add_pieces([&](const Digest::Append& append) {
+    TableReader table(file, kPunctuation, append);
+    histogram = HistogramReader(table, host).read();
+  });
+  return histogram;
 }
 
 Histogram read_histogram(const Path& path, Host& host) {
-  return parse_histogram(path, read_text(path, kHistogramSizeLimit), host);
+  Digest unused;
+  return read_histogram(path, host, unused);
 }
 
 std::string histogram_text(const Histogram& histogram, bool long_rows) {
@@ -206,14 +231,12 @@ std::string histogram_text(const Histogram& histogram, bool long_rows) {
 }
 
 std::string column_names(bool long_rows) {
-  return std::string(
-             "# UseBin, Lambda, Beta, Normalized Counts, Count Error, Beta Dispersion, Beta "
-             "Dispersion Error, "
-             "LOS Velocity Dispersion, Velocity Dispersion Error") +
-         (long_rows ? ", LOS Velocity, LOS Velocity Error, Beta Average, Beta Average Error, "
-                      "Distance, Distance "
-                      "Error, PM (Dec), PM (Dec) Error, PM (RA), PM (RA) Error\n"
-                    : "\n");
+  return fmt::format(
+      "# UseBin, Lambda, Beta, Normalized Counts, Count Error, Beta Dispersion, "
+      "Beta Dispersion Error, LOS Velocity Dispersion, Velocity Dispersion Error{}\n",
+      long_rows ? ", LOS Velocity, LOS Velocity Error, Beta Average, Beta Average Error, Distance, "
+                  "Distance Error, PM (Dec), PM (Dec) Error, PM (RA), PM (RA) Error"
+                : "");
 }
 
 }  // namespace starwake::nbody

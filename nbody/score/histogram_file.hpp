@@ -7,12 +7,13 @@
 
 namespace starwake::nbody {
 
-constexpr size_t kHistogramSizeLimit = 512 << 20;
 // Of a grid, in degrees. The transport solver keeps distances as integers.
 constexpr double kLargestAngle = 1080;
 
 // Any layout that has been in use.
 Histogram read_histogram(const Path& path, Host& host);
+// The same, and adds the text to the digest.
+Histogram read_histogram(const Path& path, Host& host, Digest& digest);
 Histogram parse_histogram(const std::string& name, std::string_view text, Host& host);
 
 // The keys and the rows, of 9 or of 19 columns.

@@ -2,6 +2,7 @@
 #include "tests/fit/mock_stripe.hpp"
 #include "tests/support/files.hpp"
 #include "tools/fit/dwarf.hpp"
+#include "tools/fit/emulator.hpp"
 #include "tools/fit/estimator.hpp"
 #include "tools/fit/minimise.hpp"
 #include "tools/fit/stream.hpp"
@@ -200,7 +201,7 @@ TEST(Estimator, CancelsSharedNoiseAndKnowsItsErrors) {
   for (int i = 0; i < 200; ++i)
     summaries.push_back(
         observe(places.emplace_back(Point{random.open(), random.open(), random.open()})));
-  const Estimator estimator(summaries, places, observe({0.5, 0.5, 0.5}), 2);
+  const Estimator estimator({summaries, places}, observe({0.5, 0.5, 0.5}), 2);
   Rows errors;
   for (const Point& place : places)
     errors.push_back(difference(estimator.place_of(observe(place)), place));
@@ -210,6 +211,47 @@ TEST(Estimator, CancelsSharedNoiseAndKnowsItsErrors) {
   EXPECT_NEAR(std::sqrt(found[2][2]), std::sqrt(1.0 / 12), 0.04);
   for (size_t k = 0; k < 3; ++k)
     EXPECT_NEAR(std::sqrt(estimator.covariance()[k][k] / found[k][k]), 1, 0.3);
+}
+
+// The first summary alone tells the first coordinate, to 0.05 once the shared offset is taken out.
+// The third levels off above 0.5, and one run in fifty is wild.
+Point observe_with_plateau(const Point& place, Random& random, double noise = 1) {
+  const double wild = random.open() < 0.02 ? 10 : 1;
+  const auto scatter = [&](double size) { return noise * wild * size * normal_draw(random); };
+  const double offset = scatter(0.2);
+  return {place[0] + offset + scatter(0.05), offset,
+          std::tanh(8 * (place[1] - 0.4)) + scatter(0.02), scatter(1)};
+}
+
+TEST(Emulator, IsNotDrawnToTheMiddleOfItsSamplesAndKnowsItsErrors) {
+  Random random(3);
+  Samples samples;
+  const Region region = Region::round({0.5, 0.6}, 0.12);
+  while (samples.size() < 1500) {
+    samples.places.push_back(region.draw(random));
+    samples.summaries.push_back(observe_with_plateau(samples.places.back(), random));
+  }
+  const Emulator emulator(samples, 2);
+  const Point clean = observe_with_plateau({0.7, 0.55}, random, 0);
+  // A regression on the summaries would give 0.67.
+  EXPECT_THAT(emulator.place_of(clean, random),
+              ElementsAre(DoubleNear(0.7, 0.015), DoubleNear(0.55, 0.01)));
+  // Summaries without noise make Student's distribution a little narrower than the noise.
+  const Rows spread = covariance_of(emulator.draw(clean, 400, 1, random));
+  EXPECT_NEAR(std::sqrt(spread[0][0]), 0.05, 0.012);
+  const double slope = 8 / square(std::cosh(8 * 0.15));
+  EXPECT_NEAR(std::sqrt(spread[1][1]), 0.02 / slope, 0.003);
+}
+
+TEST(Emulator, SpreadsOverTheSamplesIfTheyTellNothing) {
+  Random random(3);
+  Samples samples;
+  while (samples.size() < 100) {
+    samples.places.push_back({random.open()});
+    samples.summaries.push_back({1, NAN});
+  }
+  const Rows draws = Emulator(samples, 1).draw({1, NAN}, 400, 1, random);
+  EXPECT_NEAR(covariance_of(draws)[0][0], 1.0 / 12, 0.015);
 }
 
 TEST(Polish, FindsTheBottomOfANoisyValleyFarFromItsStart) {

@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "boinc/server/results.hpp"
 #include "common/checkpoint.hpp"
@@ -13,9 +14,11 @@
 #include "nbody/run.hpp"
 #include "nbody/score/histogram_file.hpp"
 #include "nbody/script/script.hpp"
-#include "separation/candidates.hpp"
+#include "separation/bundle.hpp"
 #include "separation/input.hpp"
 #include "tools/catalogue/binning.hpp"
+#include "tools/fit/report.hpp"
+#include "tools/fit/stream.hpp"
 
 namespace starwake::fuzz {
 namespace {
@@ -116,14 +119,32 @@ void result(const Path& file) {
   require(boinc::science_of(science) == science, "a result has one spelling");
 }
 
-// Resumes a run of two bodies, and takes it to its end.
+// No fuzzer gets past a checksum, so plain CBOR is given one.
+void seal_checkpoint(const Path& file) {
+  const std::string bytes = read_file(file, 1 << 30);
+  if (bytes.starts_with("starwake")) return;
+  const std::string body = gzip(bytes);
+  stored(fmt::format("starwake checkpoint {:08x}\n{}",
+                     crc32_z(0, reinterpret_cast<const Bytef*>(body.data()), body.size()), body));
+}
+
+// Whether a list of three work units has results.
+bool resumes_separation(const Path& file) {
+  Host host;
+  separation::Job job;
+  job.units = separation::Candidates(
+      std::vector(3, separation::Parameters::from_values(std::vector<double>(8, 1))));
+  separation::Options options;
+  options.app.checkpoint_file = file;
+  const separation::Bundle bundle(job, options, host);
+  require(bundle.finished() <= job.units.size(), "each result has a work unit");
+  return bundle.finished() > 0 && bundle.result(bundle.finished() - 1).integrals.size() == 2;
+}
+
+// Resumes that list, or else a run of two bodies, which it takes to its end.
 void checkpoint(const Path& file) {
-  // No fuzzer gets past a checksum, so plain CBOR is given one.
-  if (const std::string bytes = read_file(file, 1 << 30); !bytes.starts_with("starwake")) {
-    const std::string body = gzip(bytes);
-    stored(fmt::format("starwake checkpoint {:08x}\n{}",
-                       crc32_z(0, reinterpret_cast<const Bytef*>(body.data()), body.size()), body));
-  }
+  seal_checkpoint(file);
+  if (resumes_separation(file)) return;
   Impatient host;
   nbody::Workunit workunit;
   workunit.physics.dt = 0.01;
@@ -146,15 +167,37 @@ void checkpoint(const Path& file) {
   run_on_device(options, 0, host, [&](Device& device) { run.finish(device); });
 }
 
-constexpr Target kTargets[] = {{"parameters", parameters},
-                               {"stars", stars},
-                               {"histogram", histogram},
-                               {"bodies", bodies},
-                               {"catalogue", star_catalogue},
-                               {"script", script},
-                               {"checkpoint", checkpoint},
-                               {"candidates", candidates},
-                               {"result", result}};
+// Here too each line is given its check, unless it ends in a blank.
+void seal_state(const std::string& text) {
+  std::istringstream lines(text);
+  std::string sealed;
+  for (std::string line; std::getline(lines, line); sealed += line + "\n") {
+    if (!sealed.empty() && !line.ends_with(' '))
+      line += " " + Digest().add(line).hex().substr(0, 8);
+  }
+  stored(sealed);
+}
+
+// A fit's result, as --start reads it, or its state with a run of one bin.
+void fit_file(const Path& file) {
+  const std::string text = read_file(file, 1 << 30);
+  if (text.find('{') <= 3 || text.empty()) return void(fit::best_parameters_in(file));
+  seal_state(text);
+  Host host;
+  fit::Journal journal(file, "fuzzing", false);
+  const fit::Objective refuse = [](auto, auto) { throw Error("it was not resumed"); };
+  fit::Ledger ledger({{"x", 0, 2}}, refuse, journal, 1, host);
+  const fit::Evaluation& found = *ledger.evaluate("search", {{{1}}}).front();
+  require(std::isfinite(found.likelihood()), "a likelihood is finite");
+  if (!fit::Simulated::from(found.answer, {0, 0, 0, {0, 1, 1}, {0, 1, 1}, {}, {}}))
+    throw Error("the run has no histogram");
+}
+
+constexpr Target kTargets[] = {{"fit", fit_file},          {"parameters", parameters},
+                               {"stars", stars},           {"histogram", histogram},
+                               {"bodies", bodies},         {"catalogue", star_catalogue},
+                               {"script", script},         {"checkpoint", checkpoint},
+                               {"candidates", candidates}, {"result", result}};
 
 }  // namespace
 

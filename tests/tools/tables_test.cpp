@@ -102,5 +102,38 @@ TEST(LargeFiles, AnEndlessOrForeignOneIsRefusedAtItsStart) {
               HasSubstr("b: the file is in UTF-16"));
 }
 
+TEST(LargeFiles, AHistogramIsRefusedBeforeItsRest) {
+  const Scratch scratch;
+  Host host;
+  const auto refusal = [&](const std::string& start) {
+    std::filesystem::resize_file(scratch.write("h", start), 500 << 20);
+    return error_of([&] { nbody::read_histogram(scratch / "h", host); });
+  };
+  EXPECT_THAT(refusal(""), HasSubstr("h:1: the line is longer"));
+  EXPECT_THAT(refusal("lambdaBins = 1001\nbetaBins = 1000\n"), HasSubstr("h:2: lambdaBins times"));
+  EXPECT_THAT(refusal("lambdaBins = 1\nbetaBins = 1\n1 0 0 1 1\n1 1 0 1 1\n"),
+              HasSubstr("h:4: there are more than 1 rows"));
+}
+
+TEST(LargeFiles, AGzipFileIsRefusedByTheSizeThatItAnnounces) {
+  const Scratch scratch;
+  const Path path = scratch.write("z", gzip(std::string(2 << 20, 'x')));
+  EXPECT_THAT(error_of([&] { InputFile(path, 1 << 20); }),
+              HasSubstr("more than the limit of 1 MiB"));
+  EXPECT_EQ(read_file(path, 2 << 20).size(), 2U << 20);
+}
+
+// Stored checkpoints know their data by this digest.
+TEST(LargeFiles, AHistogramsDigestIsThatOfItsWholeText) {
+  const Scratch scratch;
+  Host host;
+  std::string text = "n = 1\r\nmassPerParticle = 1\r\n";
+  for (int row = 0; row < 20'000; ++row) text += fmt::format("1 {} 0 1 1\r\n", row / 100.0);
+  text += "# no line end";
+  Digest digest = Digest().add("before");
+  nbody::read_histogram(scratch.write("h", "\xEF\xBB\xBF" + text), host, digest);
+  EXPECT_EQ(digest.hex(), Digest().add("before").add(text).hex());
+}
+
 }  // namespace
 }  // namespace starwake

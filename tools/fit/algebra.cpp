@@ -17,6 +17,14 @@ Point difference(Point a, const Point& b) {
   return a;
 }
 
+Rows transposed(const Rows& rows) {
+  Rows columns = zeros(rows.empty() ? 0 : rows.front().size(), rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    for (size_t j = 0; j < columns.size(); ++j) columns[j][i] = rows[i][j];
+  }
+  return columns;
+}
+
 static bool factor_in_place(Rows& matrix) {
   for (size_t i = 0; i < matrix.size(); ++i) {
     for (size_t j = 0; j <= i; ++j) {
@@ -102,14 +110,17 @@ Point quadratic_terms(const Point& z) {
 Rows least_squares(const Rows& terms, const Rows& outputs) {
   Rows moments = second_moments(terms);
   for (size_t i = 0; i < moments.size(); ++i) moments[i][i] += 1e-9 * moments[i][i] + 1e-30;
-  const Cholesky factor(moments);
-  Rows coefficients = zeros(outputs.front().size(), moments.size());
+  return solve_for_outputs(Cholesky(std::move(moments)), terms, outputs);
+}
+
+Rows solve_for_outputs(const Cholesky& moments, const Rows& terms, const Rows& outputs) {
+  Rows coefficients = zeros(outputs.front().size(), terms.front().size());
   for (size_t j = 0; j < coefficients.size(); ++j) {
     for (size_t k = 0; k < terms.size(); ++k) {
-      for (size_t i = 0; i < moments.size(); ++i)
+      for (size_t i = 0; i < terms[k].size(); ++i)
         coefficients[j][i] += terms[k][i] * outputs[k][j] / static_cast<double>(terms.size());
     }
-    coefficients[j] = factor.solve(coefficients[j]);
+    coefficients[j] = moments.solve(coefficients[j]);
   }
   return coefficients;
 }
@@ -138,6 +149,12 @@ Rows second_moments(const Rows& samples) {
     }
   }
   return moments;
+}
+
+Rows covariance_of(Rows samples) {
+  const Point mean = mean_of(samples);
+  for (Point& sample : samples) sample = difference(sample, mean);
+  return second_moments(samples);
 }
 
 }  // namespace starwake::fit

@@ -11,6 +11,7 @@ using Rows = std::vector<Point>;
 inline Rows zeros(size_t rows, size_t columns) { return {rows, Point(columns)}; }
 double inner(const Point& a, const Point& b);
 Point difference(Point a, const Point& b);
+Rows transposed(const Rows& rows);
 
 // A = L L^T.
 class Cholesky {
@@ -39,6 +40,8 @@ Point quadratic_terms(const Point& z);
 // The coefficients, by output, that give the outputs from the terms with the least squared error.
 // A slight ridge keeps them finite where the samples leave them open.
 Rows least_squares(const Rows& terms, const Rows& outputs);
+// The same with any ridge, given the terms' second moments plus that.
+Rows solve_for_outputs(const Cholesky& moments, const Rows& terms, const Rows& outputs);
 
 // The value that this share of the values, of which there must be some, lie below.
 double quantile(std::vector<double> values, double share);
@@ -46,5 +49,6 @@ double quantile(std::vector<double> values, double share);
 Point mean_of(const Rows& samples);
 // About zero.
 Rows second_moments(const Rows& samples);
+Rows covariance_of(Rows samples);
 
 }  // namespace starwake::fit

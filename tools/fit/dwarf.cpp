@@ -8,7 +8,7 @@ namespace {
 using nbody::Bodies;
 using nbody::Body;
 
-constexpr std::pair<const char*, const char*> kQuantities[] = {
+constexpr std::pair<const char*, const char*> kQuantities[kDwarfQuantities] = {
     {"stellar_mass", "stellar mass (solar masses)"},
     {"dark_mass", "dark mass"},
     {"total_mass", "total mass"},

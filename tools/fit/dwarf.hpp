@@ -6,6 +6,8 @@
 
 namespace starwake::fit {
 
+constexpr size_t kDwarfQuantities = 6;
+
 // The numbers of dwarf_quantities, from the bodies at the start and at the reported step.
 Answer measure_dwarf(const nbody::Workunit& workunit, const nbody::Bodies& first,
                      const nbody::Bodies& last);

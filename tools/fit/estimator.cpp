@@ -23,13 +23,11 @@ double kernel(double squared_distance, double reach) {
 
 }  // namespace
 
-Estimator::Estimator(const Rows& summaries, const Rows& places, const Point& observed,
-                     size_t threads)
-    : mean_place_(mean_of(places)) {
-  choose_features(summaries, places);
-  for (const Point& sample : summaries) samples_.push_back(features_of(sample));
+Estimator::Estimator(const Samples& samples, const Point& observed, size_t threads)
+    : features_(samples), mean_place_(mean_of(samples.places)) {
+  for (const Point& summaries : samples.summaries) samples_.push_back(features_.of(summaries));
   const size_t count = samples_.size();
-  const Point target = features_of(observed);
+  const Point target = features_.of(observed);
   for (size_t i = 0; i < count; ++i) nearest_.push_back(i);
   std::ranges::stable_sort(nearest_, {},
                            [&](size_t i) { return squared_distance(samples_[i], target); });
@@ -45,53 +43,10 @@ Estimator::Estimator(const Rows& summaries, const Rows& places, const Point& obs
   std::vector<Regression> all(std::size(kReaches) * std::size(kRidges));
   in_parallel(all.size(), threads, [&](size_t i, size_t) {
     const double reach = kReaches[i / std::size(kRidges)];
-    all[i] = regress(distances, places, reach * typical, kRidges[i % std::size(kRidges)] / reach);
+    all[i] = regress(distances, samples.places, reach * typical,
+                     kRidges[i % std::size(kRidges)] / reach);
   });
   chosen_ = std::ranges::min(all, {}, &Regression::log_volume);
-}
-
-// Those that most samples have, each weighted by its ratio of signal to noise.
-void Estimator::choose_features(const Rows& summaries, const Rows& places) {
-  for (size_t index = 0; index < summaries.front().size(); ++index) {
-    std::vector<double> known;
-    for (const Point& sample : summaries) {
-      if (!std::isnan(sample[index])) known.push_back(sample[index]);
-    }
-    if (2 * known.size() < summaries.size()) continue;
-    const double spread = (quantile(known, 0.9) - quantile(known, 0.1)) / 2.5;
-    if (spread > 0) features_.push_back({index, quantile(known, 0.5), spread, 1});
-  }
-  Rows terms;
-  Rows outputs;
-  for (size_t k = 0; k < places.size(); ++k) {
-    Point& own = terms.emplace_back(quadratic_terms(difference(places[k], mean_place_)));
-    if (3 * own.size() > places.size()) own.resize(1 + mean_place_.size());
-    outputs.push_back(features_of(summaries[k]));
-  }
-  const Rows slopes = least_squares(terms, outputs);
-  const double freedom = static_cast<double>(terms.size()) - static_cast<double>(terms[0].size());
-  const Point mean = mean_of(outputs);
-  for (size_t f = 0; f < features_.size() && freedom > 0; ++f) {
-    double noise = 1e-4;
-    double total = 1e-4;
-    for (size_t k = 0; k < terms.size(); ++k) {
-      noise += square(outputs[k][f] - inner(slopes[f], terms[k])) / freedom;
-      total += square(outputs[k][f] - mean[f]) / static_cast<double>(terms.size() - 1);
-    }
-    // One without signal keeps some weight, because it may share the noise of others.
-    features_[f].weight = std::sqrt((std::max(0.0, 1 - noise / total) + 0.02) / noise);
-  }
-}
-
-// Far values are drawn in, so that one wild bin decides nothing.
-Point Estimator::features_of(const Point& summaries) const {
-  constexpr double kFarthest = 4;
-  Point values;
-  for (const auto& [index, middle, spread, weight] : features_) {
-    const double x = std::isnan(summaries[index]) ? 0 : (summaries[index] - middle) / spread;
-    values.push_back(weight * kFarthest * portable::tanh(x / kFarthest));
-  }
-  return values;
 }
 
 Estimator::Regression Estimator::regress(const Rows& squared_distances, const Rows& places,
@@ -119,7 +74,7 @@ Estimator::Regression Estimator::regress(const Rows& squared_distances, const Ro
 }
 
 Point Estimator::place_of(const Point& summaries) const {
-  const Point features = features_of(summaries);
+  const Point features = features_.of(summaries);
   Point likeness;
   for (const Point& sample : samples_)
     likeness.push_back(kernel(squared_distance(sample, features), chosen_.reach));

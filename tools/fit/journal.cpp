@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 
 #include "common/error.hpp"
@@ -13,6 +15,7 @@ namespace {
 
 constexpr std::string_view kFormat = "starwake-fit-state ";
 constexpr int kFormatVersion = 1;
+constexpr int kLongestHead = 256;
 constexpr size_t kCheckDigits = 8;
 
 std::string check_of(std::string_view text) {
@@ -36,9 +39,11 @@ Journal::Journal(Path path, const std::string& inputs_digest, bool starts_afresh
     : path_(std::move(path)) {
   const std::string version = fmt::format("{}{} ", kFormat, kFormatVersion);
   std::ifstream old(path_, std::ios::binary);
-  std::string line;
-  const bool has_lines = std::filesystem::is_regular_file(path_) && std::getline(old, line);
+  std::string line(kLongestHead, '\0');
+  const bool has_lines = std::filesystem::is_regular_file(path_) && old.peek() != EOF;
   if (has_lines) {
+    old.getline(line.data(), kLongestHead);
+    line.resize(line.find('\0'));
     const char* fault = !line.starts_with(kFormat)   ? "is not the state of a fit"
                         : !line.starts_with(version) ? "is of a later Starwake"
                         : line != version + inputs_digest && !starts_afresh
@@ -66,6 +71,8 @@ void Journal::restore(std::string_view line) {
   const Point question = take_numbers(rest);
   if (!rest.starts_with(" =")) return;
   rest.remove_prefix(2);
+  // NaN has no place in the order of the questions.
+  if (std::ranges::any_of(question, [](double value) { return std::isnan(value); })) return;
   answers_[{kind, question}] = take_numbers(rest);
 }
 

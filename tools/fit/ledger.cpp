@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace starwake::fit {
 namespace {
 
@@ -60,7 +62,7 @@ void Ledger::compute(std::span<Evaluation> batch) {
   std::vector<Trial> trials;
   for (Evaluation& evaluation : batch) {
     evaluation.answer = journal_.find(kEvaluation, evaluation.trial.question()).value_or(Answer());
-    if (evaluation.answer.empty()) {
+    if (evaluation.answer.empty() || !std::isfinite(evaluation.likelihood())) {
       open.push_back(&evaluation);
       trials.push_back(evaluation.trial);
     } else {

@@ -49,6 +49,10 @@ Point Cube::unbounded_values_at(const Point& place) const {
   return values;
 }
 
+bool is_in_cube(const Point& place) {
+  return std::ranges::all_of(place, [](double x) { return x >= 0 && x <= 1; });
+}
+
 double normal_draw(Random& random) {
   const double radius = std::sqrt(-2 * portable::log(random.open()));
   return radius * portable::cospi(random.between(0, 2));
@@ -76,7 +80,7 @@ Point Region::draw(Random& random) const {
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     for (double& z : place) z = normal_draw(random);
     place = difference(centre_, shape_.times(place));
-    if (std::ranges::all_of(place, [](double x) { return x >= 0 && x <= 1; })) break;
+    if (is_in_cube(place)) break;
   }
   for (double& x : place) x = std::fabs(x - 2 * std::round(x / 2));
   return place;

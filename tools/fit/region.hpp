@@ -24,6 +24,8 @@ class Cube {
   std::vector<size_t> free_;
 };
 
+bool is_in_cube(const Point& place);
+
 double normal_draw(Random& random);
 
 // A Gaussian, cut off at the walls of the cube.

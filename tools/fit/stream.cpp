@@ -45,8 +45,7 @@ bool is_mostly_noise(const std::vector<const Evaluation*>& runs, Host& host) {
   Rows scores;
   for (const Evaluation* run : runs) scores.push_back({-run->likelihood()});
   const Point mean = mean_of(scores);
-  for (Point& score : scores) score = difference(score, mean);
-  const double scatter = std::sqrt(second_moments(scores)[0][0]);
+  const double scatter = std::sqrt(covariance_of(scores)[0][0]);
   if (scatter <= 1 + 2 * std::sqrt(std::fabs(mean[0]))) return false;
   host.note(fmt::format(
       "other random numbers alone move the likelihood by {:.3g}, so climbing it would fit noise; "
@@ -90,8 +89,8 @@ Stream::Stream(const Options& options, Host& host)
       quiet_(host),
       source_(read_text(options.script_file, nbody::kScriptSizeLimit)) {
   space_ = options.bounds;
-  const std::string text = read_text(options.data_file, nbody::kHistogramSizeLimit);
-  data_ = nbody::parse_histogram(options.data_file, text, host);
+  Digest digest;
+  data_ = nbody::read_histogram(options.data_file, host, digest.add(source_));
   if (data_.rows.size() > kMostRows)
     throw Error("{}: a fit takes up to {} bins, not {}", data_.name, kMostRows, data_.rows.size());
   for (size_t i = 0; i < space_.size(); ++i) {
@@ -109,8 +108,7 @@ Stream::Stream(const Options& options, Host& host)
   scorer_ = std::make_unique<nbody::Scorer>(scorer_for(workunit_, data_));
   nbody::visible_bodies(bodies);
   // The bodies stand for any file that the script reads.
-  Digest digest;
-  digest.add(source_).add(text).add(fmt::format("{} {}", options.seed, options.reseed));
+  digest.add(fmt::format("{} {}", options.seed, options.reseed));
   add_to_digest(digest, workunit_, bodies);
   digest_ = digest.hex();
 
@@ -178,7 +176,8 @@ std::vector<Derived> Stream::describe(const std::vector<Trial>& trials, Journal&
   Rows measurements(trials.size());
   workers_->run(trials.size(), [&](size_t index, Worker& worker) {
     const Point question = trials[index].question();
-    const std::optional<Answer> known = journal.find(kind, question);
+    std::optional<Answer> known = journal.find(kind, question);
+    if (known && !known->empty() && known->size() != kDwarfQuantities) known.reset();
     measurements[index] = known ? *known : simulate(trials[index], worker.device, true);
     if (!known) journal.add(kind, question, measurements[index]);
   });

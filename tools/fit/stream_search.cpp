@@ -1,9 +1,10 @@
-// The global search: rounds of simulations, each drawn from where the estimator that was learnt
-// from the earlier ones places the data.
+// The global search: rounds of simulations, each drawn from where the earlier ones place the data.
+// An Estimator narrows the bounds down, and an Emulator then finds the best place within them.
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "tools/fit/emulator.hpp"
 #include "tools/fit/estimator.hpp"
 #include "tools/fit/stream.hpp"
 #include "tools/fit/summaries.hpp"
@@ -15,14 +16,12 @@ using nbody::Coarseness;
 
 constexpr size_t kMostSamples = 640;
 constexpr size_t kDefaultRefits = 32;
-// The spread of the draws, in errors of the estimate. The estimate leans towards the middle of the
-// search's draws; the refits lie farther out, so that their errors do not profit from that.
+// The spread of the draws, in errors of the estimate. The estimator leans towards the middle of the
+// search's draws; its refits lie farther out, so that their errors do not profit from that.
 constexpr double kWidening = 1.6;
 constexpr double kRefitWidening = 2.4;
-
-struct Samples {
-  Rows summaries, places;
-};
+// With fewer, what the emulator has not learnt adds noticeably to the errors.
+constexpr size_t kSamplesPerFeature = 30;
 
 class Locator {
  public:
@@ -48,15 +47,14 @@ class Locator {
       // Few bodies heat each other, and may have misled it.
       if (estimator_) region_ = {location_.place, location_.covariance, 1.3 * kWidening};
     }
-    within_share(0.7, [&] { narrow(Coarseness::kLongSteps); });
-    within_share(0.85, [&] {
-      refit();
-      if (!refits_are_biased()) return;
+    search(Coarseness::kLongSteps, 0.7);
+    within_share(0.85, [&] { refit(); });
+    if (refits_are_biased()) {
       host_.note("longer steps change this model, so the search goes on with the script's own");
       location_.errors.clear();
-      narrow(Coarseness::kCountsOnly);
-      refit();
-    });
+      search(Coarseness::kCountsOnly, 0.8);
+      within_share(0.85, [&] { refit(); });
+    }
     return location_;
   }
 
@@ -72,14 +70,23 @@ class Locator {
     }
   }
 
+  void search(Coarseness coarseness, double share) {
+    near_ = {};
+    within_share(share, [&] { narrow(coarseness); });
+    if (near_.size() > 0 && estimator_->feature_count() <= Emulator::kMostFeatures)
+      within_share(share, [&] { sharpen(coarseness); });
+  }
+
   // As many as the limit allows, and at least one.
   void simulate(const char* stage, size_t count, Coarseness coarseness, Samples& samples) {
     std::vector<Trial> trials(std::clamp<size_t>(ledger_.room(), 1, count));
     if (trials.size() < count) location_.finished = false;
-    for (Trial& trial : trials) {
-      trial.parameters = cube_.values_at(region_.draw(random_));
-      trial.coarseness = static_cast<u32>(coarseness);
-      trial.reseed = static_cast<u32>(random_.between(1e3, 1e9));
+    const Rows drawn =
+        emulator_ ? emulator_->draw(observed_, trials.size(), kWidening, random_) : Rows();
+    for (size_t i = 0; i < trials.size(); ++i) {
+      trials[i].parameters = cube_.values_at(emulator_ ? drawn[i] : region_.draw(random_));
+      trials[i].coarseness = static_cast<u32>(coarseness);
+      trials[i].reseed = static_cast<u32>(random_.between(1e3, 1e9));
     }
     for (const Evaluation* evaluation : ledger_.evaluate(stage, trials)) {
       const auto run = Simulated::from(evaluation->answer, stream_.grid());
@@ -91,7 +98,7 @@ class Locator {
 
   Samples latest_in_region(const Samples& all) const {
     Samples near;
-    for (size_t i = all.places.size(); i-- > 0 && near.places.size() < kMostSamples;) {
+    for (size_t i = all.size(); i-- > 0 && near.size() < kMostSamples;) {
       if (!region_.covers(all.places[i])) continue;
       near.summaries.push_back(all.summaries[i]);
       near.places.push_back(all.places[i]);
@@ -103,24 +110,42 @@ class Locator {
   void narrow(Coarseness coarseness) {
     const size_t batches = coarseness == Coarseness::kFewBodies ? 3 : 10;
     const size_t enough = std::min(kMostSamples, batches * batch_);
+    emulator_.reset();
     Samples all;
     for (size_t round = 0; round < batches * 8 / 5; ++round) {
       simulate("search", batch_, coarseness, all);
-      const Samples near = latest_in_region(all);
-      if (near.places.size() < 2 * cube_.size() + 4) continue;
-      estimator_ = std::make_unique<Estimator>(near.summaries, near.places, summaries_.of_data(),
-                                               thread_count(options_.app.compute));
-      location_.place = estimator_->place_of(summaries_.of_data());
+      Samples near = latest_in_region(all);
+      if (near.size() < 2 * cube_.size() + 4) continue;
+      near_ = std::move(near);
+      estimator_.emplace(near_, observed_, threads_);
+      location_.place = estimator_->place_of(observed_);
       location_.covariance = estimator_->covariance();
       // The errors of few samples are themselves uncertain.
-      const double doubt = 1 + 3.0 * cube_.size() / static_cast<double>(near.places.size());
+      const double doubt = 1 + 3.0 * cube_.size() / static_cast<double>(near_.size());
       region_ = {location_.place, location_.covariance, kWidening * doubt};
-      show_estimate(near.places.size());
-      if (near.places.size() >= enough) return;
+      show_estimate();
+      if (near_.size() >= enough) return;
     }
   }
 
-  void show_estimate(size_t samples) const {
+  void sharpen(Coarseness coarseness) {
+    constexpr size_t kFewestRounds = 2;
+    constexpr size_t kMostRounds = 10;
+    // It has too many coefficients for fewer.
+    if (near_.size() < 40 * cube_.size()) return;
+    for (size_t round = 0;; ++round) {
+      emulator_.emplace(near_, threads_);
+      location_.place = emulator_->place_of(observed_, random_);
+      location_.covariance = covariance_of(emulator_->draw(observed_, 2 * batch_, 1, random_));
+      region_ = {location_.place, location_.covariance, kWidening};
+      show_estimate();
+      const bool has_enough = near_.size() >= kSamplesPerFeature * emulator_->feature_count();
+      if (round == (has_enough ? std::max(round, kFewestRounds) : kMostRounds)) return;
+      simulate("search", 4 * batch_, coarseness, near_);
+    }
+  }
+
+  void show_estimate() const {
     Words words;
     const Point values = cube_.values_at(location_.place);
     const std::vector<size_t> free = free_indices(ledger_.space());
@@ -130,8 +155,8 @@ class Locator {
       words.push_back(fmt::format("{:.4g} +- {:.2g}", values[free[k]],
                                   cube_.unbounded_values_at(beside)[free[k]] - values[free[k]]));
     }
-    host_.note(fmt::format("search: {} of {} runs give {}", samples, ledger_.evaluations().size(),
-                           fmt::join(words, ", ")));
+    host_.note(fmt::format("search: {} of {} runs give {}", near_.size(),
+                           ledger_.evaluations().size(), fmt::join(words, ", ")));
   }
 
   // Mock data with the script's own timestep, other random numbers and known parameters.
@@ -141,10 +166,11 @@ class Locator {
     region_ = {location_.place, location_.covariance, kRefitWidening};
     Samples mocks;
     simulate("refit", count, Coarseness::kCountsOnly, mocks);
-    if (mocks.places.size() < 2) return;
-    for (size_t i = 0; i < mocks.places.size(); ++i) {
-      location_.errors.push_back(
-          difference(estimator_->place_of(mocks.summaries[i]), mocks.places[i]));
+    if (mocks.size() < 2) return;
+    for (size_t i = 0; i < mocks.size(); ++i) {
+      const Point found = emulator_ ? emulator_->place_of(mocks.summaries[i], random_)
+                                    : estimator_->place_of(mocks.summaries[i]);
+      location_.errors.push_back(difference(found, mocks.places[i]));
     }
   }
 
@@ -166,9 +192,13 @@ class Locator {
   Host& host_;
   Cube cube_;
   Summaries summaries_;
+  Point observed_ = summaries_.of_data();
+  size_t threads_ = thread_count(options_.app.compute);
   size_t batch_;
   Region region_;
-  std::unique_ptr<Estimator> estimator_;
+  Samples near_;  // that the estimate rests on
+  std::optional<Estimator> estimator_;
+  std::optional<Emulator> emulator_;  // takes the place of the estimator and the region
   Location location_;
 };
 

@@ -216,7 +216,8 @@ Minimum remembered_climb(const Point& start, const StripeCells& cells, Ledger& l
   Point question = start;
   for (const Parameter& range : ledger.space())
     question.insert(question.end(), {range.lower, range.upper});
-  if (const std::optional<Answer> known = ledger.journal().find("climb", question))
+  const std::optional<Answer> known = ledger.journal().find("climb", question);
+  if (known && known->size() == start.size() + 1)
     return {{known->begin(), known->end() - 1}, known->back()};
   Minimum found = climb(start, cells, ledger.space(), binned);
   order_streams(found.at, ledger.space());
