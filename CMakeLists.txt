@@ -6,8 +6,6 @@ option(STARWAKE_TESTS "Build the tests" OFF)
 option(STARWAKE_PYTHON "Build the Python package into python/" OFF)
 option(STARWAKE_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 set(STARWAKE_SANITIZE "" CACHE STRING "For -fsanitize, such as address,undefined")
-set(STARWAKE_SANITIZE_FILES "." CACHE STRING
-    "The sources to sanitize: a regular expression, or `readers` for the readers of files")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

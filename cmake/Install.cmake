@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 set(CMAKE_INSTALL_DOCDIR "${CMAKE_INSTALL_DATAROOTDIR}/doc/starwake")
 
 install(TARGETS starwake starwake-nbody starwake-separation)
-install(FILES README.md LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(DIRECTORY docs examples DESTINATION "${CMAKE_INSTALL_DOCDIR}" PATTERN scattering EXCLUDE)
 install(CODE "
   set(PROGRAMS \"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}\")

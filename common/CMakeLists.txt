@@ -3,7 +3,7 @@ starwake_add_program(runtime_kernels kernels/runtime/program.h kernels/types.h)
 add_library(starwake_common STATIC
   app/command_line.cpp app/result_file.cpp app/session.cpp app/terminal_session.cpp
   checkpoint.cpp math.cpp
-  io/file.cpp io/input_file.cpp io/table.cpp io/table_columns.cpp
+  io/file.cpp io/input_file.cpp io/number_text.cpp io/table.cpp io/table_columns.cpp
   lua/base_libraries.cpp lua/binding.cpp lua/interpreter.cpp lua/maths.cpp lua/vectors.cpp
   runtime/choice.cpp runtime/chunks.cpp runtime/cpu_backend.cpp runtime/cuda_api.cpp
   runtime/cuda_backend.cpp runtime/device.cpp runtime/opencl_backend.cpp runtime/options.cpp

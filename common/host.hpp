@@ -24,4 +24,19 @@ class Host {
   virtual void checkpoint_done() {}
 };
 
+// Lets another host pause and stop a job, but tells it nothing, unless notes are wanted.
+class QuietHost : public Host {
+ public:
+  explicit QuietHost(Host& host) : host_(host) {}
+  void note(std::string_view line) override {
+    if (passes_notes) host_.note(line);
+  }
+  void yield() override { host_.yield(); }
+
+  bool passes_notes = false;
+
+ private:
+  Host& host_;
+};
+
 }  // namespace starwake

@@ -17,6 +17,8 @@ class Random {
   double half_open() { return from_one_to_two() - 1; }
   double open() { return dsfmt_genrand_open_open(&state_); }
   double between(double low, double high) { return low + (high - low) * open(); }
+  size_t below(size_t end) { return static_cast<size_t>(half_open() * static_cast<double>(end)); }
+  u32 next_seed() { return static_cast<u32>(half_open() * 0x1p32); }
 
   Vector point_in_cube() { return {between(-1, 1), between(-1, 1), between(-1, 1)}; }
 

@@ -27,8 +27,9 @@ void for_each_column(const Body& body, const BodiesFormat& format, const Column&
   column("z", x.z);
   if (has_sky) {
     seen = formula::observation_of(format.view, formula::broadcast(x), formula::broadcast(v));
-    const auto [l, b] = formula::sky_place(formula::from_sun(format.view, formula::broadcast(x)));
-    column("l", l < 0 ? l + 360 : l);
+    const auto [l, b] =
+        formula::galactic_place(formula::from_sun(format.view, formula::broadcast(x)));
+    column("l", l);
     column("b", b);
     column("r", seen.distance);
   }
@@ -151,22 +152,17 @@ class BodiesReader {
 }  // namespace
 
 void write_bodies(const Path& path, const Bodies& bodies, const BodiesFormat& format) {
-  OutputFile file(path);
-  std::string text = header_of(bodies, format);
-  for (const Body& body : bodies) {
-    text += fmt::format(FMT_COMPILE("{:8d}, {:8d}"), body.dark ? 1 : 0, body.id);
+  const auto append = [&](size_t row, std::string& text) {
+    const Body& body = bodies[row];
+    fmt::format_to(std::back_inserter(text), FMT_COMPILE("{:8d}, {:8d}"), body.dark ? 1 : 0,
+                   body.id);
     for_each_column(body, format, [&](const char* /*name*/, double value) {
       text += ", ";
       append_fixed(text, value, 15, 22);
     });
-    text += '\n';
-    if (text.size() > 1 << 16) {
-      file.write(text);
-      text.clear();
-    }
-  }
-  file.write(format.is_tagged ? text + "</bodies>\n" : text);
-  file.commit();
+  };
+  write_rows(path, header_of(bodies, format), bodies.size(), append,
+             format.is_tagged ? "</bodies>\n" : "");
 }
 
 Bodies parse_bodies(const std::string& name, std::string_view text) {

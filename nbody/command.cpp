@@ -30,7 +30,8 @@ class Command {
   int run() {
     for (const std::string& name :
          {options_.app.result_file, options_.histogram_file, options_.bodies_file}) {
-      if (!name.empty()) check_writable(session_.resolve(name));
+      if (!name.empty())
+        check_writable(session_.resolve(name), {options_.script_file, options_.data_file});
     }
     try {
       if (options_.comparison) return compare(*options_.comparison);

@@ -73,9 +73,6 @@ std::optional<Options> parse_options(Words words, Host& host) {
   Options options;
   options.app.compute = options_from_environment();
   options.app.checkpoint_file = "nbody_checkpoint";
-  const auto seed_of = [](Text text) {
-    return static_cast<u32>(integer_value(text, INT32_MIN, UINT32_MAX));
-  };
 
   CommandLine line(kProgram, "[OPTION...] [--] [SCRIPT ARGUMENT...]",
                    "starwake-nbody -f stream.lua -h data.hist -o bodies.out 4 1 0.2 0.2 12 0.2");
@@ -83,9 +80,9 @@ std::optional<Options> parse_options(Words words, Host& host) {
   line.value("f,input-file", "FILE", "the Lua script", options.script_file);
   line.value("h,histogram-file", "FILE", "the data to score against", options.data_file);
   line.value("e,seed", "N", "the script's argSeed; default the clock",
-             [&](Text text) { options.seed = seed_of(text); });
+             [&](Text text) { options.seed = seed_value(text); });
   line.value("reseed", "N", "add this to every seed in the script",
-             [&](Text text) { options.reseed = seed_of(text); });
+             [&](Text text) { options.reseed = seed_value(text); });
   line.value(
       "coarseness", "N", "0 (default) to 3: one of the cheaper runs of a search",
       [&](Text text) { options.coarseness = static_cast<Coarseness>(integer_value(text, 0, 3)); });

@@ -3,7 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "common/app/result_file.hpp"
-#include "common/error.hpp"
+#include "common/io/table.hpp"
 #include "nbody/score/histogram_file.hpp"
 
 namespace starwake::nbody {
@@ -120,11 +120,7 @@ std::string histogram_header(const Workunit& workunit, const Run& run,
   const Outcome& outcome = run.outcome();
   std::string text;
   const auto line = [&]<class... Args>(fmt::format_string<Args...> format, Args&&... args) {
-    std::string content = fmt::format(format, std::forward<Args>(args)...);
-    // A script argument must not be able to end the comment.
-    std::ranges::replace_if(
-        content, [](unsigned char c) { return c < ' '; }, ' ');
-    text += content.empty() ? "#\n" : "# " + content + "\n";
+    text += comment_line(fmt::format(format, std::forward<Args>(args)...));
   };
   line("");
   line("Generated {:%a %b %e %H:%M:%S %Y}", fmt::localtime(std::time(nullptr)));

@@ -1,5 +1,7 @@
 #include "nbody/run.hpp"
 
+#include <map>
+
 #include "common/error.hpp"
 
 namespace starwake::nbody {
@@ -72,6 +74,22 @@ std::optional<Observer> Run::observer_for(Device& device, Layout layout, u32 fra
                                       visible_, std::move(extras), frames);
 }
 
+// Leaves out those that a quick bound shows to be worse than another, or than the best so far.
+std::vector<std::optional<Score>> Run::scores_of(std::span<const Histogram> histograms) const {
+  if (request_.scorer == nullptr) return {histograms.size(), Score()};
+  std::multimap<double, size_t> by_bound;
+  for (size_t i = 0; i < histograms.size(); ++i)
+    by_bound.emplace(request_.scorer->least_total(histograms[i]), i);
+  std::vector<std::optional<Score>> scores(histograms.size());
+  double best = outcome_.is_best ? outcome_.score.clamped() : kWorstScore;
+  for (const auto& [bound, i] : by_bound) {
+    if (bound > best) break;
+    best = std::min(
+        best, scores[i].emplace(request_.scorer->score_run(histograms[i], body_count_)).clamped());
+  }
+  return scores;
+}
+
 // Scoring a step twice, as a resumed run may, changes nothing.
 void Run::record(Simulation& simulation, std::optional<Observer>& observer) {
   if (simulation.step() != workunit_.steps && !is_in_window(simulation.step())) return;
@@ -80,11 +98,12 @@ void Run::record(Simulation& simulation, std::optional<Observer>& observer) {
       observer ? observer->observe(frames) : std::vector<Histogram>(frames.count);
   if (simulation.step() == workunit_.steps && request_.wants_last_histogram)
     last_histogram_ = histograms.back();
+  const std::vector<std::optional<Score>> scores = scores_of(histograms);
   std::optional<Outcome> chosen;
   for (u32 frame = 0; frame < frames.count; ++frame) {
-    Outcome now{frames.first_step + frame, false, {}, std::move(histograms[frame]), {}};
-    if (request_.scorer != nullptr)
-      now.score = request_.scorer->score_run(now.histogram, body_count_);
+    const std::optional<Score>& score = scores[frame];
+    if (!score) continue;
+    Outcome now{frames.first_step + frame, false, *score, std::move(histograms[frame]), {}};
     const Outcome& best = chosen ? *chosen : outcome_;
     now.is_best = is_in_window(now.step) &&
                   now.score.clamped() < (best.is_best ? best.score.clamped() : kWorstScore);

@@ -53,6 +53,7 @@ class Run {
   u64 next_stop(u64 step) const;
   void take_snapshots(Simulation& simulation) const;
   std::optional<Observer> observer_for(Device& device, Layout layout, u32 frames) const;
+  std::vector<std::optional<Score>> scores_of(std::span<const Histogram> histograms) const;
   void record(Simulation& simulation, std::optional<Observer>& observer);
 
   const Workunit& workunit_;

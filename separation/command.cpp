@@ -28,12 +28,11 @@ std::string write_star_files(Evaluator& evaluator, const Job& job, const Bundle&
     summaries += assignment.summary;
   }
   if (assigns) {
-    write_file(session.resolve(options.assignment_file),
-               assignment_table(job.model, job.stars, assignment));
+    write_assignment(session.resolve(options.assignment_file), job.model, job.stars, assignment);
   }
   if (!options.membership_file.empty()) {
-    write_file(session.resolve(options.membership_file),
-               membership_table(job.stars, memberships, job.units.streams()));
+    write_memberships(session.resolve(options.membership_file), job.stars, memberships,
+                      job.units.streams());
   }
   return summaries;
 }
@@ -88,7 +87,9 @@ int run_command(Words words, Session& session) {
   const std::string text_file = options.write_likelihood_text ? kLikelihoodText : "";
   for (const std::string& name :
        {options.app.result_file, options.assignment_file, options.membership_file, text_file}) {
-    if (!name.empty()) check_writable(session.resolve(name));
+    if (!name.empty())
+      check_writable(session.resolve(name), {options.input.parameter_file, options.input.star_file,
+                                             options.candidate_file});
   }
   const u32 seed = options.seed.value_or(default_seed(session));
   Bundle bundle(job, options, session);

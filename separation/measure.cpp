@@ -12,8 +12,6 @@ using Nodes = std::vector<QuadratureNode>;
 u64 key_of(Panel panel, u32 order) { return (u64{panel.first} << 32 | panel.count) << 5 | order; }
 
 double step_of(const Axis& axis) { return (axis.max - axis.min) / axis.steps; }
-double distance_at(double magnitude) { return portable::exp10((magnitude - 14.2) / 5); }
-
 Nodes mu_nodes(const Axis& axis) {
   Nodes nodes;
   const double step = step_of(axis);

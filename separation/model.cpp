@@ -112,6 +112,9 @@ void validate(const Parameters& parameters) {
   }
 }
 
+double distance_at(double magnitude) { return portable::exp10((magnitude - 14.2) / 5); }
+double magnitude_at(double distance) { return 5 * portable::log10(distance) + 14.2; }
+
 Matrix stripe_frame(int stripe) {
   constexpr Matrix kEquatorialToGalactic = {{-0.054875539726, -0.873437108010, -0.483834985808},
                                             {0.494109453312, -0.444829589425, 0.746982251810},

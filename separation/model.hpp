@@ -72,6 +72,10 @@ constexpr double kFailedLikelihood = -999;
 void validate(const Model& model);
 void validate(const Parameters& parameters);
 
+// Of a star of absolute magnitude 4.2, in kpc.
+double distance_at(double magnitude);
+double magnitude_at(double distance);
+
 // Takes (cos mu' cos nu, sin mu' cos nu, sin nu), with mu' = mu - kNodeLongitude, to Galactic
 // coordinates. It is orthogonal to 12 digits only.
 Matrix stripe_frame(int stripe);

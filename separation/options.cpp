@@ -51,9 +51,8 @@ std::optional<Options> parse_options(Words words) {
              options.membership_file);
   line.value("o,output", "FILE", "give each star to a component at random",
              options.assignment_file);
-  line.value("e,seed", "N", "seed for --output; default the clock", [&](const std::string& text) {
-    options.seed = static_cast<u32>(integer_value(text, INT32_MIN, UINT32_MAX));
-  });
+  line.value("e,seed", "N", "seed for --output; default the clock",
+             [&](const std::string& text) { options.seed = seed_value(text); });
   add_report_options(line, options.app, "v,version");
   line.flag("t,print-likelihood-text", "write the likelihood to results.txt",
             options.write_likelihood_text);

@@ -79,34 +79,30 @@ Assignment assign_stars(const Model& model, const Parameters& unit, const Result
   return assignment;
 }
 
-std::string assignment_table(const Model& model, const Stars& stars, const Assignment& assignment) {
+void write_assignment(const Path& path, const Model& model, const Stars& stars,
+                      const Assignment& assignment) {
   const Matrix q = pole_rotation(model.stripe);
-  std::string text;
-  for (size_t i = 0; i < stars.size(); ++i) {
-    const double magnitude = 5 * portable::log10(stars.r[i]) + 14.2;
+  write_rows(path, "", stars.size(), [&](size_t i, std::string& text) {
+    const double magnitude = magnitude_at(stars.r[i]);
     const Vector place = (magnitude - 11) * (q * direction(stars.l[i], stars.b[i]));
     text += std::to_string(assignment.labels[i]);
     for (const double value : {place.x, place.y, place.z}) {
       text += ' ';
       append_fixed(text, value, 6);
     }
-    text += '\n';
-  }
-  return text;
+  });
 }
 
-std::string membership_table(const Stars& stars, const Memberships& memberships, size_t streams) {
-  fmt::memory_buffer text;
-  const auto out = fmt::appender(text);
-  fmt::format_to(out, "l,b,r,p_background");
-  for (size_t j = 1; j <= streams; ++j) fmt::format_to(out, ",p_stream{}", j);
-  for (size_t i = 0; i < stars.size(); ++i) {
-    fmt::format_to(out, FMT_COMPILE("\n{},{},{}"), stars.l[i], stars.b[i], stars.r[i]);
+void write_memberships(const Path& path, const Stars& stars, const Memberships& memberships,
+                       size_t streams) {
+  std::string heading = "l,b,r,p_background";
+  for (size_t j = 1; j <= streams; ++j) heading += fmt::format(",p_stream{}", j);
+  write_rows(path, heading + "\n", stars.size(), [&](size_t i, std::string& text) {
+    const auto out = std::back_inserter(text);
+    fmt::format_to(out, FMT_COMPILE("{},{},{}"), stars.l[i], stars.b[i], stars.r[i]);
     for (size_t j = 0; j <= streams; ++j)
       fmt::format_to(out, FMT_COMPILE(",{}"), memberships.at(j, i));
-  }
-  text.push_back('\n');
-  return fmt::to_string(text);
+  });
 }
 
 }  // namespace starwake::separation

@@ -21,9 +21,11 @@ Assignment assign_stars(const Model& model, const Parameters& unit, const Result
                         const Memberships& memberships, Random& random);
 
 // One line for each star: its label, and its place in the plane of the stripe.
-std::string assignment_table(const Model& model, const Stars& stars, const Assignment& assignment);
+void write_assignment(const Path& path, const Model& model, const Stars& stars,
+                      const Assignment& assignment);
 
 // CSV: l, b, r and each component's probability.
-std::string membership_table(const Stars& stars, const Memberships& memberships, size_t streams);
+void write_memberships(const Path& path, const Stars& stars, const Memberships& memberships,
+                       size_t streams);
 
 }  // namespace starwake::separation

@@ -23,6 +23,10 @@ long long integer_value(const std::string& text, long long least, long long most
   throw Error("{} is not a whole number from {} to {}", starwake::quoted(text), least, most);
 }
 
+std::uint32_t seed_value(const std::string& text) {
+  return static_cast<std::uint32_t>(integer_value(text, INT32_MIN, UINT32_MAX));
+}
+
 // popt's tables and context. An option's code is its index plus one.
 class CommandLine::Context {
  public:
@@ -122,6 +126,13 @@ std::optional<Words> CommandLine::parse(const Words& words) {
   Words rest;
   while (const char* word = poptGetArg(context.get())) rest.emplace_back(word);
   return rest;
+}
+
+bool CommandLine::parse_only_options(const Words& words) {
+  const std::optional<Words> rest = parse(words);
+  if (rest && !rest->empty())
+    throw Error("{} is not an option; see --help", starwake::quoted(rest->front()));
+  return rest.has_value();
 }
 
 void CommandLine::print_usage_to_stderr() { poptPrintUsage(Context(*this, {}).get(), stderr, 0); }

@@ -1,6 +1,7 @@
 // Options on popt, declared as a list of actions.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
@@ -15,6 +16,8 @@ using Words = std::vector<std::string>;
 double number_value(const std::string& text, double least, double most);
 // The same for an integer in C notation: 16, 0x10 or 020.
 long long integer_value(const std::string& text, long long least, long long most);
+// A signed or unsigned integer of 32 bits.
+std::uint32_t seed_value(const std::string& text);
 
 class CommandLine {
  public:
@@ -35,6 +38,8 @@ class CommandLine {
   // Runs the actions, and returns the words from the first that is not an option; nothing if the
   // help was asked for, which is then printed. Throws Error for a bad option.
   std::optional<Words> parse(const Words& words);
+  // The same where no other word may follow; false if the help was printed.
+  bool parse_only_options(const Words& words);
 
   void print_usage_to_stderr();
 

@@ -49,6 +49,19 @@ int run_session(Session& session, const std::function<int()>& body) {
   }
 }
 
+int run_subcommand(std::string_view program, std::span<const Subcommand> commands,
+                   const Words& words, Session& session) {
+  const std::string first = words.empty() ? "" : words[0];
+  std::string usage = fmt::format("Usage: {} COMMAND [--help] ...\n\n", program);
+  for (const Subcommand& command : commands) {
+    if (command.name == first) return command.run({words.begin() + 1, words.end()}, session);
+    usage += fmt::format("  {:12}{}\n", command.name, command.summary);
+  }
+  const bool asked = first == "--help" || first == "-?";
+  std::fputs(usage.c_str(), asked ? stdout : stderr);
+  return asked ? 0 : 1;
+}
+
 void add_compute_options(CommandLine& line, ComputeOptions& options, const OptionNames& names) {
   using Text = const std::string&;
   const auto index = [](Text text) { return static_cast<int>(integer_value(text, 0, INT_MAX)); };

@@ -75,6 +75,16 @@ int stop_signal();
 // Runs an app's body, and turns whatever it throws into a message and an exit status.
 int run_session(Session& session, const std::function<int()>& body);
 
+// `run` gets the words after the name, and returns the exit status.
+struct Subcommand {
+  std::string_view name;
+  const char* summary;
+  int (*run)(const Words&, Session&);
+};
+// Runs the one that the first word names, or else lists them.
+int run_subcommand(std::string_view program, std::span<const Subcommand> commands,
+                   const Words& words, Session& session);
+
 // Each app has its own letters for some of these, so it gives their names.
 struct OptionNames {
   const char* threads;

@@ -81,14 +81,36 @@ void write_file(const Path& path, std::string_view bytes) {
   file.commit();
 }
 
-void check_writable(const Path& path) {
-  if (!is_special(path)) const OutputFile probe(path);
+void write_rows(const Path& path, std::string head, size_t rows,
+                const std::function<void(size_t, std::string&)>& append, std::string_view foot) {
+  OutputFile file(path);
+  std::string text = std::move(head);
+  for (size_t row = 0; row < rows; ++row) {
+    append(row, text);
+    text += '\n';
+    if (text.size() < 1 << 16) continue;
+    file.write(text);
+    text.clear();
+  }
+  file.write(text.append(foot));
+  file.commit();
 }
 
-std::string gzip(std::string_view bytes) {
+void check_writable(const Path& path, std::initializer_list<Path> inputs) {
+  if (is_special(path)) return;
+  for (const Path& input : inputs) {
+    std::error_code differ;
+    if (std::filesystem::equivalent(input, path, differ))
+      throw Error("{}: the output would replace this input", input.string());
+  }
+  const OutputFile probe(path);
+}
+
+std::string gzip(std::string_view bytes, Packing packing) {
   z_stream stream{};
   // Arrays of doubles have few repeats to find, so the quick run-length strategy loses little.
-  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kGzipWindow, MAX_MEM_LEVEL, Z_RLE) != Z_OK) {
+  const int level = packing == Packing::kNone ? Z_NO_COMPRESSION : Z_BEST_SPEED;
+  if (deflateInit2(&stream, level, Z_DEFLATED, kGzipWindow, MAX_MEM_LEVEL, Z_RLE) != Z_OK) {
     throw std::bad_alloc();
   }
   std::string packed(deflateBound(&stream, bytes.size()), '\0');

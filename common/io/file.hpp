@@ -39,11 +39,19 @@ class OutputFile {
 
 void write_file(const Path& path, std::string_view bytes);
 
-// Throws now if write_file would, so that a long run does not end without its output.
-void check_writable(const Path& path);
+// The same for a long table, which is never in memory whole. `append` adds a row, less its line
+// end.
+void write_rows(const Path& path, std::string head, size_t rows,
+                const std::function<void(size_t row, std::string& text)>& append,
+                std::string_view foot = "");
+
+// Throws now if write_file would, so that a long run does not end without its output; or if that
+// would replace one of the inputs.
+void check_writable(const Path& path, std::initializer_list<Path> inputs = {});
 
 // The bytes in gzip format, whose checksum read_file verifies.
-std::string gzip(std::string_view bytes);
+enum class Packing { kNone, kQuick };
+std::string gzip(std::string_view bytes, Packing packing = Packing::kQuick);
 
 // Identifies a run's inputs: 128 bits, in hexadecimal.
 class Digest {

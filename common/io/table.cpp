@@ -55,6 +55,12 @@ std::string quoted(std::string_view word) {
   return fmt::format("\"{}{}\"", shown, word.size() > kLongest ? "..." : "");
 }
 
+std::string comment_line(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' '; }, ' ');
+  return text.empty() ? "#\n" : "# " + text + "\n";
+}
+
 TableReader::TableReader(std::string name, std::string_view text, std::string_view extra_separators)
     : name_(std::move(name)), rest_(text) {
   const auto mark = [this](std::string_view characters, Kind kind) {

@@ -19,6 +19,9 @@ std::optional<double> parse_number(std::string_view word);
 // The word in quotes, shortened and printable, for a message.
 std::string quoted(std::string_view word);
 
+// A comment line that holds the text, which may be a user's, and so must not be able to end it.
+std::string comment_line(std::string text);
+
 // Walks the lines of a text, skipping blank ones and `#` comments, and splits them into fields at
 // blanks, tabs, commas, semicolons and any `extra_separators`. A comma between digits is a decimal
 // one if it is in quotes, or if the row is split by something else.

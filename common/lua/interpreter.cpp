@@ -1,10 +1,10 @@
 #include "common/lua/interpreter.hpp"
 
 #include <cstdlib>
-#include <ctime>
 
 #include "common/error.hpp"
 #include "common/math.hpp"
+#include "common/stopwatch.hpp"
 
 // Lua's `^` calls pow. The linker's --wrap sends it here, so that it gives the same bits
 // everywhere. NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
@@ -22,12 +22,6 @@ constexpr u64 kInstructionLimit = 1'000'000'000;
 constexpr int kInstructionsPerCheck = 10'000;
 // Catches loops whose time goes into native functions.
 constexpr double kSecondsLimit = 60;
-
-double thread_seconds() {
-  timespec now{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
-}
 
 using Action = std::function<void(lua_State*)>;
 

@@ -80,6 +80,8 @@ struct Candidate {
   std::function<std::unique_ptr<Backend>()> open;
 };
 
+[[noreturn]] void throw_out_of_memory(std::string_view device, std::string_view call);
+
 Candidate cpu_candidate(const ComputeOptions& options);
 std::vector<Simd> supported_simd();  // best first
 

@@ -51,17 +51,14 @@ class CpuBackend : public Backend {
   void finish() override {}
 
   Launcher kernel(const Program& program, std::string_view name) override {
-    const std::vector<CpuKernel> kernels = program.cpu_kernels(simd_);
-    const auto found = std::ranges::find(kernels, name, &CpuKernel::name);
-    if (found == kernels.end()) throw std::logic_error(fmt::format("no kernel {}", name));
-    return [this, kernel = *found](const Launch& launch) { run(kernel, launch); };
+    return [this, kernel = cpu_kernel(program, name, simd_)](const Launch& launch) {
+      run(kernel, launch);
+    };
   }
 
  private:
   void run(const CpuKernel& kernel, const Launch& launch) const {
-    if (!std::ranges::equal(launch.arguments, kernel.argument_sizes, {}, &Argument::size)) {
-      throw std::logic_error(fmt::format("wrong arguments for kernel {}", kernel.name));
-    }
+    kernel.check(launch.arguments);
     // A piece should outlast the cost of handing it out, yet leave every thread several.
     constexpr double kShortestPiece = 2e-6;
     const double pieces_per_thread = launch.shape == Shape::kTeams ? 64 : 16;
@@ -86,6 +83,18 @@ class CpuBackend : public Backend {
 };
 
 }  // namespace
+
+void CpuKernel::check(std::span<const Argument> arguments) const {
+  if (!std::ranges::equal(arguments, argument_sizes, {}, &Argument::size))
+    throw std::logic_error(fmt::format("wrong arguments for kernel {}", name));
+}
+
+CpuKernel cpu_kernel(const Program& program, std::string_view name, Simd simd) {
+  const std::vector<CpuKernel> kernels = program.cpu_kernels(simd);
+  const auto found = std::ranges::find(kernels, name, &CpuKernel::name);
+  if (found == kernels.end()) throw std::logic_error(fmt::format("no kernel {}", name));
+  return *found;
+}
 
 std::vector<Simd> supported_simd() {
   const int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;

@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "common/error.hpp"
+#include "common/runtime/backend.hpp"
 
 namespace starwake::cuda {
 namespace {
@@ -40,8 +41,7 @@ const Api& api() {
 void check(int status, const char* call, const std::string& device) {
   if (status == kSuccess) return;
   const bool is_driver = call[0] == 'c';
-  if (is_driver && status == kOutOfMemory)
-    throw DeviceError("{} has too little free memory for this job ({} failed)", device, call);
+  if (is_driver && status == kOutOfMemory) throw_out_of_memory(device, call);
   const char* reason = nullptr;
   if (is_driver) api().cuGetErrorName(status, &reason);
   throw DeviceError("{} failed with {} on {}", call,

@@ -27,6 +27,10 @@ void sleep_for(double seconds) {
 
 }  // namespace
 
+void throw_out_of_memory(std::string_view device, std::string_view call) {
+  throw DeviceError("{} has too little free memory for this job ({} failed)", device, call);
+}
+
 Device::Device(const Candidate& candidate, ComputeOptions options, Host& host)
     : info_(candidate.info), options_(std::move(options)), host_(host) {
   if (!info_.problem.empty()) {
@@ -35,6 +39,11 @@ Device::Device(const Candidate& candidate, ComputeOptions options, Host& host)
   backend_ = candidate.open();
   launch_count_ = allocate<u32>(1);
   if (!is_cpu()) check_known_answers();
+}
+
+Device Device::one_thread(ComputeOptions options, Host& host) {
+  options.threads = 1;
+  return {cpu_candidate(options), options, host};
 }
 
 int Device::host_threads() const {
@@ -168,9 +177,7 @@ void Device::check_known_answers() {
     device.run(kernel, {kCount, 200}, answers);
     return device.read(answers, kCount);
   };
-  ComputeOptions one_thread;
-  one_thread.threads = 1;
-  Device cpu(cpu_candidate(one_thread), one_thread, host_);
+  Device cpu = one_thread({}, host_);
   if (answers_of(*this) != answers_of(cpu)) {
     throw DeviceError("{} cannot be used: it gave wrong answers to a test", info_.description());
   }

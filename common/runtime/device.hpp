@@ -55,6 +55,8 @@ class Device {
  public:
   // Any device but the CPU must first pass a known-answer check. Throws DeviceError.
   Device(const Candidate& candidate, ComputeOptions options, Host& host);
+  // The calling thread alone.
+  static Device one_thread(ComputeOptions options, Host& host);
 
   const DeviceInfo& info() const { return info_; }
   bool is_cpu() const { return info_.backend == BackendKind::kCpu; }
@@ -134,7 +136,10 @@ class Device {
     const u32 queued = queue_.launches;
     backend_->hold_launches();
     runs();
-    if (backend_->submit_held_launches()) queue_.launches = std::min(queue_.launches, queued + 4);
+    // They take about as much of the driver's queue as this many single launches.
+    constexpr u32 kWeight = 4;
+    if (backend_->submit_held_launches())
+      queue_.launches = std::min(queue_.launches, queued + kWeight);
   }
 
   // Until everything queued is done, without spinning.

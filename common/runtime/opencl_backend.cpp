@@ -27,9 +27,7 @@ auto checked(const std::string& device, const Calls& calls) {
   try {
     return calls();
   } catch (const cl::Error& error) {
-    if (error.err() == CL_MEM_OBJECT_ALLOCATION_FAILURE)
-      throw DeviceError("{} has too little free memory for this job ({} failed)", device,
-                        error.what());
+    if (error.err() == CL_MEM_OBJECT_ALLOCATION_FAILURE) throw_out_of_memory(device, error.what());
     throw DeviceError("{} on {}", failure_text(error), device);
   }
 }

@@ -22,6 +22,17 @@ struct CpuKernel {
   std::string_view name;
   std::vector<size_t> argument_sizes;
   void (*run)(u32 first, u32 end, const Argument* arguments);
+
+  // Throws std::logic_error unless they have the sizes of the kernel's parameters.
+  void check(std::span<const Argument> arguments) const;
+
+  // For host code that only wants the vectors: runs on this thread, with pointers for arrays.
+  template <class... Values>
+  void operator()(u32 items, const Values&... values) const {
+    const Argument arguments[] = {{&values, sizeof(Values)}...};  // NOLINT(*-sizeof-expression)
+    check(arguments);
+    run(0, items, arguments);
+  }
 };
 
 struct Program {
@@ -31,6 +42,8 @@ struct Program {
   // Only for an instruction set that this processor has.
   std::vector<CpuKernel> (*cpu_kernels)(Simd simd);
 };
+
+CpuKernel cpu_kernel(const Program& program, std::string_view name, Simd simd);
 
 template <auto kFunction, class... Parameters>
 CpuKernel make_cpu_kernel(std::string_view name, void (* /*signature*/)(u32, u32, Parameters...)) {

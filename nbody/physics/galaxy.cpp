@@ -1,10 +1,16 @@
 #include "nbody/physics/galaxy.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "common/math.hpp"
+#include "common/runtime/backend.hpp"
 #include "nbody/formulas.hpp"
 #include "nbody/physics/disk_table.hpp"
+
+namespace starwake::friction_kernels {
+extern const Program program;
+}
 
 namespace starwake::nbody {
 namespace {
@@ -71,22 +77,6 @@ double exponential_disk_source(const Component& c, Vector x) {
       profile == DiskProfile::kExponential ? fall : square(2 * fall / (1 + fall * fall));
   return c.mass * portable::exp(-std::sqrt(x.x * x.x + x.y * x.y) / c.scale) * vertical /
          (square(c.scale) * height);
-}
-
-// Minus the field's divergence, by fourth-order differences.
-double caustic_source(Vector x) {
-  const double radius = std::max(std::sqrt(x.x * x.x + x.y * x.y), 1e-6);
-  const auto field = [&](double outward, double up) {
-    return formula::caustic_field(radius + outward, x.z + up, radius, x.z);
-  };
-  const auto divergence = [&](double h) {
-    return (field(h, 0).radial - field(-h, 0).radial + field(0, h).vertical -
-            field(0, -h).vertical) /
-           (2 * h);
-  };
-  constexpr double kStep = 1e-4;
-  return std::max(
-      0.0, -(4 * divergence(kStep) - divergence(2 * kStep)) / 3 - field(0, 0).radial / radius);
 }
 
 }  // namespace
@@ -158,7 +148,28 @@ Vector Galaxy::acceleration(Vector x, const Moment& moment) const {
       formula::galaxy_field(components_.data(), tables_.data(), moment, broadcast(x)));
 }
 
-double Galaxy::density(Vector x, const Moment& moment) const {
+std::vector<Galaxy::Sample> Galaxy::sample(std::span<const Vector> places,
+                                           const Moment& moment) const {
+  static const CpuKernel kernel =
+      cpu_kernel(friction_kernels::program, "sample_galaxy", supported_simd().front());
+  const auto count = static_cast<u32>(places.size());
+  const u32 stride = (count + kMaxLanes - 1) / kMaxLanes * kMaxLanes;
+  std::vector<double> planes(size_t{4} * stride);
+  const auto plane = [&](size_t index) { return &planes[index * stride]; };
+  for (size_t i = 0; i < stride; ++i) {
+    const Vector x = places[std::min(i, places.size() - 1)];
+    std::tie(plane(0)[i], plane(1)[i], plane(2)[i]) = std::tie(x.x, x.y, x.z);
+  }
+  const auto has_caustics =
+      static_cast<u32>(std::ranges::count(components_, u32{kCaustic}, &Component::kind));
+  kernel(count, components_.data(), tables_.data(), moment, has_caustics, planes.data(), stride);
+  std::vector<Sample> samples(count);
+  for (size_t i = 0; i < count; ++i)
+    samples[i] = {{plane(0)[i], plane(1)[i], plane(2)[i]}, density(places[i], moment, plane(3)[i])};
+  return samples;
+}
+
+double Galaxy::density(Vector x, const Moment& moment, double caustic_source) const {
   const double r = std::max(length(x), LEAST_RADIUS);
   double source = 0;
   for (size_t i = 0; i < components_.size(); ++i) {
@@ -180,7 +191,7 @@ double Galaxy::density(Vector x, const Moment& moment) const {
         source += exponential_disk_source(c, x);
         break;
       case kCaustic:
-        source += caustic_source(x);
+        source += caustic_source;
         break;
       default:
         source += sphere_source(c, r);

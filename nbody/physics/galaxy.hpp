@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <string>
+#include <span>
 #include <vector>
 
 #include "kernels/nbody/types.h"
@@ -32,7 +32,13 @@ class Galaxy {
   Moment moment_at(double time) const;
 
   Vector acceleration(Vector x, const Moment& moment) const;
-  double density(Vector x, const Moment& moment) const;
+
+  struct Sample {
+    Vector acceleration;
+    double density;
+  };
+  // Many places take hardly longer than one.
+  std::vector<Sample> sample(std::span<const Vector> places, const Moment& moment) const;
 
   // Dynamical friction ends here.
   double outer_radius() const;
@@ -43,6 +49,8 @@ class Galaxy {
   const std::vector<double>& tables() const { return tables_; }
 
  private:
+  double density(Vector x, const Moment& moment, double caustic_source) const;
+
   Components components_{};
   std::vector<double> tables_;
 };

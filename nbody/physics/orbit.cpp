@@ -59,18 +59,27 @@ CloudForces::CloudForces(const Galaxy& galaxy, const CloudModel& cloud, Vector p
   if (!cloud.has_friction || distance == 0 || distance >= galaxy.outer_radius()) return;
   const double logarithm = coulomb_logarithm(cloud, distance);
   if (logarithm == 0) return;
-  const double density = galaxy.density(position, moment_);
+  // The isotropic Jeans equation along the ray through the Cloud. The first pass lists the nodes.
+  const Vector ray = position / distance;
+  const auto along_ray = [&](const auto& f) {
+    return integrate(f, distance, galaxy.outer_radius(), 10);
+  };
+  std::vector<Vector> places = {position};
+  places.reserve(64);
+  along_ray([&](double r) {
+    places.push_back(r * ray);
+    return 0.0;
+  });
+  const std::vector<Galaxy::Sample> samples = galaxy.sample(places, moment_);
+  const double density = samples.front().density;
   if (density < 0)
     throw Error("the Galaxy's density is negative on the LMC's orbit, {} kpc out", distance);
   if (density == 0) return;
-  // The isotropic Jeans equation along the ray through the Cloud.
-  const Vector ray = position / distance;
-  const double pressure = integrate(
-      [&](double r) {
-        return galaxy.density(r * ray, moment_) *
-               std::fabs(dot(galaxy.acceleration(r * ray, moment_), ray));
-      },
-      distance, galaxy.outer_radius(), 10);
+  size_t node = 0;
+  const double pressure = along_ray([&](double /*r*/) {
+    const Galaxy::Sample& sample = samples[++node];
+    return sample.density * std::fabs(dot(sample.acceleration, ray));
+  });
   if (pressure <= 0) return;
   dispersion_ = pressure / density;
   drag_ = 4 * pi * cloud.body.mass * logarithm * density;

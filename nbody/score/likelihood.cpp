@@ -4,7 +4,6 @@
 
 #include "common/error.hpp"
 #include "common/math.hpp"
-#include "nbody/score/transport.hpp"
 
 namespace starwake::nbody {
 namespace {
@@ -93,8 +92,7 @@ void Scorer::check_grid(const Histogram& model) const {
         (both_have_beta && std::fabs(d.beta - m.beta) > kSlack)) {
       throw Error(
           "{}: this bin is centred on ({:g}, {:g}), but that of {} on ({:g}, {:g}); the grids must "
-          "be the same, "
-          "so fill any gap with masked rows",
+          "be the same, so fill any gap with masked rows",
           data_.place_of(k), d.lambda, d.beta, model.name, m.lambda, m.beta);
     }
   }
@@ -131,7 +129,7 @@ void Scorer::find_range_rows() {
   }
 }
 
-double Scorer::transport_term(const Histogram& model) const {
+double Scorer::transport_term(const Histogram& model, Distance distance_of) const {
   double weighted = 0;
   double weights = 0;
   for (const std::vector<size_t>& rows : range_rows_) {
@@ -144,7 +142,7 @@ double Scorer::transport_term(const Histogram& model) const {
       piles.push_back({row.lambda, row.beta, row.fraction.value * data_.count / in_data,
                        model.rows[k].fraction.value * model.count / in_model});
     }
-    const double distance = std::round(transport_distance(piles) * 1e9) * 1e-9;
+    const double distance = std::round(distance_of(piles) * 1e9) * 1e-9;
     if (distance >= kFarthestTransport) return kWorstScore;
     weighted -= 300 * portable::log(1 - distance / kFarthestTransport) * in_data;
     weights += in_data;
@@ -232,10 +230,18 @@ double Scorer::momentum_term(const Histogram& model) const {
   return (square(off.x / error.x) + square(off.y / error.y) + square(off.z / error.z)) / 2;
 }
 
-Score Scorer::score(const Histogram& model) const {
+Score Scorer::score(const Histogram& model) const { return score_with(model, transport_distance); }
+
+double Scorer::least_total(const Histogram& model) const {
+  if (method_ != ShapeMethod::kEmd || data_.beta_bins == 1) return 0;
+  return score_with(model, least_transport_distance).clamped();
+}
+
+Score Scorer::score_with(const Histogram& model, Distance distance_of) const {
   Score score;
   auto& terms = score.terms;
-  terms[kShapeTerm] = method_ == ShapeMethod::kEmd ? transport_term(model) : row_by_row_term(model);
+  terms[kShapeTerm] =
+      method_ == ShapeMethod::kEmd ? transport_term(model, distance_of) : row_by_row_term(model);
   terms[kMassTerm] = mass_term(model);
   score.total = terms[kShapeTerm] + terms[kMassTerm];
   for (int t = 0; t <= kMomentumTerm; ++t) {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "nbody/score/histogram.hpp"
+#include "nbody/score/transport.hpp"
 
 namespace starwake::nbody {
 
@@ -64,14 +65,20 @@ class Scorer {
   // The same, but a model that has lost nearly all of its `bodies` gets the worst score.
   Score score_run(const Histogram& model, size_t bodies) const;
 
+  // At most the total of either, and far quicker where they are slow; 0 where they are not.
+  double least_total(const Histogram& model) const;
+
   const Histogram& data() const { return data_; }
   const Terms& terms() const { return terms_; }
 
  private:
+  using Distance = double (*)(std::span<const Pile>);
+
+  Score score_with(const Histogram& model, Distance distance_of) const;
   void check_grid(const Histogram& model) const;
   void check_columns(const Histogram& histogram) const;
   void find_range_rows();
-  double transport_term(const Histogram& model) const;
+  double transport_term(const Histogram& model, Distance distance_of) const;
   double row_by_row_term(const Histogram& model) const;
   double unmasked_count(const Histogram& model) const;
   double mass_term(const Histogram& model) const;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <numeric>
 
 #include "common/math.hpp"
@@ -77,15 +78,39 @@ double network_cost(std::span<const Pile> piles, bool on_a_line, double total) {
   return cost.value();
 }
 
-}  // namespace
-
-double transport_distance(std::span<const Pile> piles) {
+std::pair<double, double> totals_of(std::span<const Pile> piles) {
   double from = 0;
   double to = 0;
   for (const Pile& pile : piles) {
     from += pile.from;
     to += pile.to;
   }
+  return {from, to};
+}
+
+// At most the cost of the moves' parts along one axis. An excess may stay anywhere.
+double least_cost_along(std::span<const Pile> piles, double Pile::*axis, double excess) {
+  std::map<double, double> surplus_at;
+  for (const Pile& pile : piles) surplus_at[pile.*axis] += pile.from - pile.to;
+  std::vector<Pile> line;
+  line.reserve(surplus_at.size());
+  for (const auto& [place, surplus] : surplus_at) line.push_back({place, 0, surplus, 0});
+  return std::max(0.0, running_sum_cost(line) - excess * separation(line.front(), line.back()));
+}
+
+}  // namespace
+
+double least_transport_distance(std::span<const Pile> piles) {
+  constexpr double kRounding = 1e-8;
+  const auto [from, to] = totals_of(piles);
+  const double excess = std::fabs(from - to);
+  const double cost = portable::hypot(least_cost_along(piles, &Pile::lambda, excess),
+                                      least_cost_along(piles, &Pile::beta, excess));
+  return cost / std::max(from, to) - kRounding;
+}
+
+double transport_distance(std::span<const Pile> piles) {
+  const auto [from, to] = totals_of(piles);
   const bool on_a_line =
       std::ranges::is_sorted(piles, {}, &Pile::lambda) &&
       std::ranges::all_of(piles, [&](const Pile& pile) { return pile.beta == piles[0].beta; });

@@ -16,4 +16,7 @@ constexpr int kMostPilesOffALine = 5000;
 // The least cost of moving one side onto the other, over the larger total. An excess stays put.
 double transport_distance(std::span<const Pile> piles);
 
+// At most that, and far quicker off a line.
+double least_transport_distance(std::span<const Pile> piles);
+
 }  // namespace starwake::nbody

@@ -44,6 +44,7 @@ void refuse_later_versions(lua_State* state, int index);
 
 // context.cpp
 void open_context(lua_State* state);
+void open_helpers(lua_State* state);
 void apply_context(const Record& context, lua_State* state, Workunit& workunit);
 Grid grid_of(const Record& histogram);
 

@@ -1,4 +1,5 @@
 // The reverse orbits.
+#include "common/io/number_text.hpp"
 #include "nbody/formulas.hpp"
 #include "nbody/script/bindings.hpp"
 
@@ -50,11 +51,11 @@ int print_reverse_orbit(lua_State* state) {
         follow(state, arguments, {}, {}, length_key, sense, [&](const OrbitState& now) {
           const auto [x, v] = now.particle;
           const Vector seen = x + Vector{ObservingSettings().sun_distance, 0, 0};
-          const auto [l, b] = formula::sky_place(formula::broadcast(seen));
+          const auto [l, b] = formula::galactic_place(formula::broadcast(seen));
           std::string line;
-          for (const double value :
-               {x.x, x.y, x.z, l < 0 ? l + 360 : l, b, length(seen), v.x, v.y, v.z}) {
-            line += fmt::format("{:.15f}\t", value);
+          for (const double value : {x.x, x.y, x.z, l, b, length(seen), v.x, v.y, v.z}) {
+            append_fixed(line, value, 15);
+            line += '\t';
           }
           line.back() = '\n';
           file.write(line);

@@ -5,20 +5,6 @@
 namespace starwake::nbody {
 namespace {
 
-// The top level runs again in each fresh interpreter; what it prints should show only once.
-class Quiet : public Host {
- public:
-  explicit Quiet(Host& host) : host_(host) {}
-  void note(std::string_view line) override {
-    if (!is_quiet) host_.note(line);
-  }
-  void yield() override { host_.yield(); }
-  bool is_quiet = false;
-
- private:
-  Host& host_;
-};
-
 // An interpreter that has run a script's top level.
 class Evaluation {
  public:
@@ -29,9 +15,10 @@ class Evaluation {
         interpreter_(script_.environment, host_) {
     interpreter_.owner = &reading_;
     protect([&](lua_State* state) { open(state); });
-    host_.is_quiet = is_repeat;
+    // The top level runs again in each fresh interpreter; what it prints should show only once.
+    host_.passes_notes = !is_repeat;
     named([&] { interpreter_.run(script_.name, script_.source, script_.arguments); });
-    host_.is_quiet = false;
+    host_.passes_notes = true;
     protect([&](lua_State* state) { reading_.check_declared_version(state); });
   }
 
@@ -55,6 +42,7 @@ class Evaluation {
   void open(lua_State* state) const {
     open_records(state);
     open_context(state);
+    open_helpers(state);
     open_potentials(state);
     open_orbits(state);
     open_bodies(state);
@@ -70,7 +58,7 @@ class Evaluation {
 
   Script script_;
   Reading reading_;
-  Quiet host_;
+  QuietHost host_;
   lua::Interpreter interpreter_;
 };
 

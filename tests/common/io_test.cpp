@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/checkpoint.hpp"
+#include "common/io/number_text.hpp"
 #include "common/io/table.hpp"
 #include "common/random.hpp"
 #include "tests/support/files.hpp"
@@ -17,6 +18,41 @@ std::vector<double> numbers_in(std::string_view text) {
     for (size_t i = 0; i < table.fields().size(); ++i) numbers.push_back(table.number(i, "x"));
   }
   return numbers;
+}
+
+TEST(NumberText, IsThatOfPrintf) {
+  Random random(1);
+  std::vector<double> values = {0,     -0.0,   0.25, 0.75,   9.96,     0.9999999999999999,
+                                5e-16, 5e-324, 1e18, -1e300, INFINITY, NAN};
+  while (values.size() < 20'000) {
+    values.push_back(std::ldexp(random.between(-1, 1), static_cast<int>(random.between(-80, 70))));
+    // Many of these are ties.
+    values.push_back(
+        std::ldexp(std::round(random.between(0, 1e5)), -static_cast<int>(random.below(18))));
+  }
+  for (const double value : values) {
+    for (const int decimals : {1, 6, 15}) {
+      std::array<char, 400> expected{};
+      std::snprintf(expected.data(), expected.size(), "%22.*f", decimals, value);
+      std::string text;
+      append_fixed(text, value, decimals, 22);
+      ASSERT_EQ(text, expected.data());
+    }
+  }
+}
+
+TEST(OutputFile, NeverReplacesAnInput) {
+  const Scratch scratch;
+  const std::string stripe = read_text(kExamples / "separation/stripe.lua", 1 << 20);
+  scratch.write("in", stripe);
+  scratch.write("stars.txt", "100 -60 20\n");
+  for (const char* command :
+       {"starwake-separation -a in --result ./in", "starwake-nbody -f s -h in -z in",
+        "starwake-nbody -f in -o in", "starwake fit separation -a in --result in"}) {
+    EXPECT_THAT(scratch.run(command).err, HasSubstr("in: the output would replace this input"))
+        << command;
+    EXPECT_EQ(scratch.read("in"), stripe);
+  }
 }
 
 TEST(TableReader, ReadsFilesAsPeopleSaveThem) {

@@ -10,25 +10,7 @@ namespace {
 
 using testing::ElementsAre;
 
-// Its stream forms within a few hundred steps. A radius above 0.55 is refused.
-constexpr const char* kScript = R"(
-local radius, mass = tonumber((...)), tonumber((select(2, ...)))
-assert(radius <= 0.55, "too wide")
-function makeContext()
-  return NBodyCtx.create{ timeEvolve = 0.1, timestep = 0.002, eps2 = 0.01, criterion = "Exact",
-    BetaSigma = 2.5, BetaCorrect = 1.111, VelSigma = 2.5, VelCorrect = 1.111, DistSigma = 2.5,
-    DistCorrect = 1.111, PMSigma = 2.5, PMCorrect = 1.111, useBetaDisp = false }
-end
-function makePotential() end
-function makeBodies()
-  return predefinedModels.plummer{ nbody = 200, mass = mass, scaleRadius = radius,
-    position = Vector.create(-4, 0, 0), velocity = Vector.create(0, 0, 0), prng = DSFMT.create(1) }
-end
-function makeHistogram()
-  return HistogramParams.create{ phi = 0, theta = 0, psi = 0, lambdaStart = -20, lambdaEnd = 20,
-    lambdaBins = 10, betaStart = -20, betaEnd = 20, betaBins = 1 }
-end
-)";
+const Path kStored = kSourceFolder / "tests/data/fits";
 
 class Fit : public testing::Test {
  protected:
@@ -45,7 +27,7 @@ class Fit : public testing::Test {
   }
 
   void write_stream() const {
-    scratch.write("dwarf.lua", kScript);
+    std::filesystem::copy(kStored / "dwarf.lua", scratch / "dwarf.lua");
     ASSERT_EQ(scratch.run("starwake-nbody -f dwarf.lua --reseed 5 -z data.hist 0.3 12").status, 0);
   }
 
@@ -174,6 +156,27 @@ TEST_F(Fit, IsTheSameOnAnyThreadsAndBackendAndAfterAnyStop) {
     expect_same("-i --backend opencl");
     EXPECT_NE(result_of(command + "-i --seed 2")["evaluations"], plain["evaluations"]);
   }
+}
+
+TEST_F(Fit, GoesOnFromTheStatesAndTheResultOfEarlierReleases) {
+  std::filesystem::copy(kStored, scratch / "");
+  for (const char* input : {"stripe.lua", "stars.txt"})
+    std::filesystem::copy(kStored / "../checkpoints" / input, scratch / input);
+  const std::pair<std::string, std::string> fits[] = {
+      {"nbody-1.state", fmt::format("fit {} --bounds 0.1:0.5,12 --max-evaluations 1", kStream)},
+      {"separation-1.state", fmt::format("sweep {} --bounds q=0.5:0.7 --steps 3", kStripe)}};
+  for (const auto& [state, command] : fits) {
+    const std::string before = scratch.read(state);
+    Json resumed = result_of(fmt::format("starwake {} --checkpoint {}", command, state));
+    EXPECT_EQ(scratch.read(state), before + "\n") << "nothing is computed again";
+    Json fresh = result_of(fmt::format("starwake {} --checkpoint other -i", command));
+    for (const char* member : {"evaluations", "terms", "model", "dwarf"})
+      EXPECT_EQ(resumed[member], fresh[member]) << state << ": " << member;
+  }
+  const Json started = result_of(fmt::format(
+      "starwake fit {} --bounds 0.1:0.5,12 --start nbody-1.json --max-evaluations 1", kStream));
+  EXPECT_EQ(started["best"]["parameters"],
+            Json::parse(scratch.read("nbody-1.json"))["best"]["parameters"]);
 }
 
 TEST_F(Fit, IsTheSameThroughABoincProjectWhetherOrNotWorkComesBack) {

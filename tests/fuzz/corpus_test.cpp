@@ -29,12 +29,11 @@ TEST(Corpus, DamageEndsInAResultOrAnError) {
                                           ";", "\r", "0",     "#",  "=", "\xFF", "nan"};
   for_each_file([&](const Target& target, const Path& path, const std::string& bytes) {
     Random random(1);
-    const auto below = [&](size_t end) { return static_cast<size_t>(random.half_open() * end); };
     for (int draw = 0; draw < 100; ++draw) {
       std::string damaged = bytes;
-      const size_t at = below(bytes.size());
-      const size_t length = draw % 10 == 0 ? bytes.size() : below(4);
-      damaged.replace(at, length, kPieces[below(std::size(kPieces))]);
+      const size_t at = random.below(bytes.size());
+      const size_t length = draw % 10 == 0 ? bytes.size() : random.below(4);
+      damaged.replace(at, length, kPieces[random.below(std::size(kPieces))]);
       EXPECT_NO_THROW(accepts(target, damaged)) << path << ", draw " << draw;
     }
   });

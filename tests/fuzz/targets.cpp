@@ -7,7 +7,6 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "boinc/server/results.hpp"
 #include "common/checkpoint.hpp"
 #include "common/runtime/choice.hpp"
 #include "nbody/bodies_file.hpp"
@@ -16,6 +15,7 @@
 #include "nbody/script/script.hpp"
 #include "separation/bundle.hpp"
 #include "separation/input.hpp"
+#include "tools/boinc/results.hpp"
 #include "tools/catalogue/binning.hpp"
 #include "tools/fit/report.hpp"
 #include "tools/fit/stream.hpp"

@@ -71,8 +71,8 @@ void expect_consistent(const Galaxy& galaxy, Vector x, double step, double toler
   const double scale = length(j.x) + length(j.y) + length(j.z);
   const double source = -(j.x.x + j.y.y + j.z.z);
   const bool is_caustic = galaxy.components()[0].kind == kCaustic;
-  EXPECT_NEAR(is_caustic ? std::max(source, 0.0) : source, 4 * pi * galaxy.density(x, moment),
-              tolerance * scale);
+  EXPECT_NEAR(is_caustic ? std::max(source, 0.0) : source,
+              4 * pi * galaxy.sample({&x, 1}, moment)[0].density, tolerance * scale);
   if (is_caustic) return;
   EXPECT_LT(length({j.x.y - j.y.x, j.x.z - j.z.x, j.y.z - j.z.y}), tolerance * scale);
 }

@@ -64,5 +64,45 @@ TEST(Run, FindsTheBestStepOnEveryDeviceWhereverItIsInterrupted) {
   }
 }
 
+TEST(Run, SkipsNoStepThatIsBestOnAGridWithBetaBins) {
+  Host host;
+  std::string text = replaced(read_text(kExamples / "nbody/stream.lua", 1 << 20), "theta = 1,",
+                              "theta = 1, useBestLike = true, BestLikeStart = 0,");
+  text = replaced(replaced(text, "betaBins = 1", "betaBins = 12"),
+                  "useBetaDisp = true, useVlos = true, useDist = true", "useBetaDisp = false");
+  const auto job_for = [&](u32 reseed) {
+    return evaluate_script(
+        {"s.lua", text, {"0.05", "0.6", "50", "300"}, {lua::Trust::kNone, 1, reseed}, {}},
+        Need::kYes, Need::kYes, host);
+  };
+  Device cpu = test_device();
+  const auto histogram_after = [&](ScriptResult job, u64 steps) {
+    job.workunit.steps = steps;
+    nbody::Run run(job.workunit, job.bodies, {nullptr, true, false, false, {}}, host);
+    run.finish(cpu);
+    return run.outcome().histogram;
+  };
+  const ScriptResult job = job_for(0);
+  const u64 steps = job.workunit.steps;
+  const Scorer scorer = scorer_for(job.workunit, histogram_after(job_for(1), steps * 2 / 3));
+  std::vector<double> totals;
+  std::vector<double> bounds;
+  for (u64 step = 1; step <= steps; ++step) {
+    const Histogram model = histogram_after(job, step);
+    totals.push_back(scorer.score(model).clamped());
+    EXPECT_LE(bounds.emplace_back(scorer.least_total(model)), totals.back()) << step;
+  }
+  const auto best = std::ranges::min_element(totals);
+  ASSERT_GT(bounds.back(), *best) << "some step must be skipped";
+
+  for (const ComputeOptions& options : every_way_to_compute()) {
+    Device device(choose_device(options, 0), options, host);
+    nbody::Run run(job.workunit, job.bodies, {&scorer, true, false, false, {}}, host);
+    run.finish(device);
+    EXPECT_EQ(run.outcome().step, 1 + (best - totals.begin())) << device.info().description();
+    EXPECT_EQ(run.outcome().score.total, *best);
+  }
+}
+
 }  // namespace
 }  // namespace starwake::nbody

@@ -38,7 +38,12 @@ TEST(Transport, EqualsTheBestPairingOfGrains) {
       best = std::min(best, cost);
     } while (std::ranges::next_permutation(to).found);
     ASSERT_NEAR(transport_distance(piles), best, 1e-10) << trial;
+    ASSERT_LE(least_transport_distance(piles), best) << trial;
   }
+}
+
+TEST(Transport, TheQuickBoundIsTightForAShift) {
+  EXPECT_NEAR(least_transport_distance(std::vector<Pile>{{0, 0, 1, 0}, {3, 4, 0, 1}}), 5, 1e-7);
 }
 
 TEST(Transport, TakesAnyTotal) {

@@ -28,6 +28,7 @@ Row = dict[str, Any]
 @dataclass(frozen=True)
 class Timing:
     seconds: float
+    cpu_seconds: float
     megabytes: float
     output: str
 
@@ -42,7 +43,7 @@ def timed(command: list[str], folder: Path) -> Timing:
         output = log.read()
     if status != 0:
         raise SystemExit(f"{shlex.join(command)} failed:\n{output}")
-    return Timing(seconds, usage.ru_maxrss / 1024, output)
+    return Timing(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
 
 
 def median_of(runs: int, command: list[str], folder: Path) -> Timing:

@@ -1,5 +1,5 @@
 // The prepared evaluator's speed, and the fast method's error, on seeded random parameters.
-#include <sys/resource.h>
+#include <numeric>
 
 #include "common/app/result_file.hpp"
 #include "common/runtime/choice.hpp"
@@ -14,16 +14,8 @@ namespace {
 
 using namespace separation;
 
-double processor_seconds() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  const auto seconds = [](timeval t) {
-    return static_cast<double>(t.tv_sec) + 1e-6 * static_cast<double>(t.tv_usec);
-  };
-  return seconds(usage.ru_utime) + seconds(usage.ru_stime);
-}
-
 Json spread_in_ms(const std::vector<double>& seconds) {
+  if (seconds.empty()) return {{"count", 0}};
   return {{"count", seconds.size()},
           {"median", 1e3 * quantile(seconds, 0.5)},
           {"p99", 1e3 * quantile(seconds, 0.99)},
@@ -86,13 +78,12 @@ int time_separation(const Words& words, Session& session) {
   line.group("Parameters:");
   line.value("draws", "N", "default 100",
              [&](const std::string& text) { draws = integer_value(text, 1, 1'000'000); });
-  line.value("seed", "N", "default 1",
-             [&](const std::string& text) { seed = integer_value(text, 0, UINT32_MAX); });
+  line.value("seed", "N", "default 1", [&](const std::string& text) { seed = seed_value(text); });
   line.flag("near", "within 0.1% of the file's values, not over the whole search range", is_near);
   line.flag("check", "compare the fast method with the direct one", checks);
   line.flag("print", "only print them", only_prints);
   add_compute_options(line, compute);
-  if (!line.parse(words)) return 0;
+  if (!line.parse_only_options(words)) return 0;
 
   ParameterFile file = read_parameter_file(input.parameter_file, {}, session);
   file.model.modfit = input.modfit;

@@ -1,6 +1,5 @@
 // The time of an n-body step, and the error of its forces.
 #include <barrier>
-#include <ctime>
 #include <fstream>
 #include <numeric>
 #include <thread>
@@ -43,7 +42,7 @@ Json time_rounds(const StepOptions& options, const Physics& physics, const Bodie
   const Stopwatch watch;
   std::barrier round_end(simulations, [&]() noexcept {
     ends.push_back(watch.seconds());
-    busy.push_back(static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
+    busy.push_back(processor_seconds());
   });
   const auto simulate = [&] {
     PauseTimer host;
@@ -95,7 +94,7 @@ int time_steps(const Words& words, Session& session) {
   line.value("errors-of", "FILE", "only measure these accelerations: three doubles a body",
              options.peer_file);
   add_compute_options(line, options.compute);
-  if (!line.parse(words)) return 0;
+  if (!line.parse_only_options(words)) return 0;
 
   const Bodies bodies = options.bodies_file.empty()
                             ? sample_system(options.system, static_cast<size_t>(options.count), 1)

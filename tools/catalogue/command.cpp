@@ -90,13 +90,11 @@ std::optional<Options> parse_options(const Words& words) {
 }
 
 std::string header_of(const Words& words, const nbody::Grid& grid) {
-  std::string command = fmt::format("{}", fmt::join(words, " "));
-  std::ranges::replace_if(
-      command, [](unsigned char c) { return c < ' '; }, ' ');
-  return fmt::format(
-      "# Program = starwake {}\n# Command = starwake histogram {}\n"
-      "# (phi, theta, psi) = ({}, {}, {})\n{}",
-      version(), command, grid.phi, grid.theta, grid.psi, nbody::column_names(true));
+  return comment_line(fmt::format("Program = starwake {}", version())) +
+         comment_line(fmt::format("Command = starwake histogram {}", fmt::join(words, " "))) +
+         comment_line(
+             fmt::format("(phi, theta, psi) = ({}, {}, {})", grid.phi, grid.theta, grid.psi)) +
+         nbody::column_names(true);
 }
 
 }  // namespace
@@ -105,14 +103,8 @@ int run_command(const Words& words, Session& session) {
   const std::optional<Options> parsed = parse_options(words);
   if (!parsed) return 0;
   const Options& options = *parsed;
-  for (const std::string& input :
-       {options.catalogue_file, options.script_file, options.background_file}) {
-    std::error_code differ;
-    if (std::filesystem::is_regular_file(input, differ) &&
-        std::filesystem::equivalent(input, options.output_file, differ))
-      throw Error("{}: the histogram would replace this input", input);
-  }
-  check_writable(options.output_file);
+  check_writable(options.output_file,
+                 {options.catalogue_file, options.script_file, options.background_file});
   const nbody::Script script{options.script_file,
                              read_text(options.script_file, nbody::kScriptSizeLimit),
                              options.script_arguments,

@@ -15,6 +15,7 @@ namespace {
 
 using separation::Axis;
 using separation::Box;
+using separation::distance_at;
 using separation::Model;
 using separation::Parameters;
 namespace formula = separation::formula;
@@ -23,8 +24,6 @@ constexpr double kBinMagnitudes = 0.25;
 constexpr double kNodeMagnitudes = 0.2;
 constexpr double kConvolutionReach = 1.8;  // magnitudes
 constexpr double kNudge = 1e-7;
-
-double distance_at(double magnitude) { return portable::exp10((magnitude - 14.2) / 5); }
 
 // An axis cut into equal cells.
 struct Cells : Axis {
@@ -68,11 +67,6 @@ std::vector<double> response_of(const Model& model, const Cells& bins, u32 nodes
                                                         convolution.data(), seen);
   }
   return response;
-}
-
-Device one_thread(ComputeOptions options, Host& host) {
-  options.threads = 1;
-  return {cpu_candidate(options), options, host};
 }
 
 }  // namespace
@@ -122,7 +116,7 @@ StripeCells::StripeCells(const Model& stripe, const separation::Stars& stars)
     double along = degrees(portable::atan2(u.y, u.x)) + separation::kNodeLongitude;
     along -= 360 * std::floor((along - least_mu) / 360);
     const double across = degrees(portable::asin(std::clamp(u.z, -1.0, 1.0)));
-    const double magnitude = 5 * portable::log10(stars.r[i]) + 14.2;
+    const double magnitude = separation::magnitude_at(stars.r[i]);
     ++counts[bins.cell_of(magnitude) * stride + mu.cell_of(along) * nu.steps + nu.cell_of(across)];
     if (!(bins.holds(magnitude) && mu.holds(along) && nu.holds(across))) ++stars_outside;
   }
@@ -130,7 +124,7 @@ StripeCells::StripeCells(const Model& stripe, const separation::Stars& stars)
 
 BinnedStripe::BinnedStripe(const StripeCells& cells, ComputeOptions options, Host& host)
     : cells_(cells),
-      device_(one_thread(std::move(options), host)),
+      device_(Device::one_thread(std::move(options), host)),
       fill_fields_(device_.kernel(binned_kernels::program, "fill_fields")),
       score_lines_(device_.kernel(binned_kernels::program, "score_lines")),
       nudge_tubes_(device_.kernel(binned_kernels::program, "nudge_tubes")),

@@ -59,7 +59,10 @@ int run(Task task, const Words& words, Session& session) {
   if (!parsed) return 0;
   Options& options = *parsed;
   session.start(options.app);
-  if (!options.app.result_file.empty()) check_writable(options.app.result_file);
+  if (!options.app.result_file.empty())
+    check_writable(options.app.result_file,
+                   {options.stripe.parameter_file, options.stripe.star_file, options.script_file,
+                    options.data_file, options.app.checkpoint_file});
   std::unique_ptr<Problem> problem;
   if (options.is_nbody) {
     problem = std::make_unique<Stream>(options, session);

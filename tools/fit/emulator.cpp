@@ -111,9 +111,7 @@ double Emulator::log_likelihood(const Point& place, const Point& whitened_featur
 // have the samples' shape.
 Point Emulator::walk(const Point& whitened_features, double temperature, Random& random) const {
   constexpr double kFirstTemperature = 10;
-  const auto any_place = [&]() -> const Point& {
-    return places_[static_cast<size_t>(random.half_open() * static_cast<double>(places_.size()))];
-  };
+  const auto any_place = [&]() -> const Point& { return places_[random.below(places_.size())]; };
   Point place = any_place();
   double height = log_likelihood(place, whitened_features);
   const size_t strides = 100 + 80 * place.size();
@@ -135,7 +133,7 @@ Point Emulator::walk(const Point& whitened_features, double temperature, Random&
 
 Rows Emulator::draw(const Point& summaries, size_t count, double widening, Random& random) const {
   const Point whitened_features = noise_.forward(features_.of(summaries));
-  const auto first_seed = static_cast<u32>(random.half_open() * 0x1p32);
+  const u32 first_seed = random.next_seed();
   Rows places(count);
   in_parallel(count, threads_, [&](size_t i, size_t) {
     Random own(first_seed + i);
@@ -144,11 +142,17 @@ Rows Emulator::draw(const Point& summaries, size_t count, double widening, Rando
   return places;
 }
 
-// The middle of a tight cloud is steadier than the very top, which small errors of learning move.
+// Most walks may end on a broad, lower hill, so only the highest count. Their middle is steadier
+// than the very top, which small errors of learning move.
 Point Emulator::place_of(const Point& summaries, Random& random) const {
+  const Point whitened_features = noise_.forward(features_.of(summaries));
+  Rows cloud = draw(summaries, 64, 0.5, random);
+  std::ranges::stable_sort(cloud, std::greater(), [&](const Point& place) {
+    return log_likelihood(place, whitened_features);
+  });
+  cloud.resize(11);
   Point place;
-  for (const Point& coordinate : transposed(draw(summaries, 65, 0.5, random)))
-    place.push_back(quantile(coordinate, 0.5));
+  for (const Point& coordinate : transposed(cloud)) place.push_back(quantile(coordinate, 0.5));
   return place;
 }
 

@@ -8,8 +8,6 @@ namespace {
 
 using Text = const std::string&;
 
-u32 seed_value(Text text) { return static_cast<u32>(integer_value(text, 0, UINT32_MAX)); }
-
 Point start_values(Text text) {
   const Words words = comma_separated(text);
   if (words.size() == 1 && !parse_number(words[0])) return best_parameters_in(text);
@@ -102,10 +100,7 @@ std::optional<Options> parse_options(Task task, const Words& words) {
              [&](Text text) { options.boinc_patience = number_value(text, 0, 1e9); });
   add_policy_options(line, options.policy);
 
-  const std::optional<Words> rest = line.parse({words.begin() + 1, words.end()});
-  if (!rest) return std::nullopt;
-  if (!rest->empty())
-    throw Error("{} is not an option; see --help", starwake::quoted(rest->front()));
+  if (!line.parse_only_options({words.begin() + 1, words.end()})) return std::nullopt;
   if (options.is_nbody &&
       (options.script_file.empty() || options.data_file.empty() || options.bounds.empty())) {
     throw Error("a script (-f), the data (-h) and --bounds are needed; see --help");

@@ -1,7 +1,7 @@
 // The command lines of `starwake fit` and `starwake sweep`.
 #pragma once
 
-#include "boinc/server/project.hpp"
+#include "tools/boinc/project.hpp"
 #include "tools/fit/space.hpp"
 
 namespace starwake::fit {

@@ -31,16 +31,6 @@ class Stream : public Problem {
   bool has_many_bodies() const { return has_many_bodies_; }
 
  private:
-  // Thousands of runs would repeat the script's notes, and have no progress in common.
-  class Quiet : public Host {
-   public:
-    explicit Quiet(Host& host) : host_(host) {}
-    void yield() override { host_.yield(); }
-
-   private:
-    Host& host_;
-  };
-
   nbody::ScriptResult prepare(const Trial& trial, Host& host) const;
   // Gives the dwarf's measurements in place of the result if they are wanted; see measure_dwarf.
   Answer simulate(const Trial& trial, Device& device, bool measures_dwarf);
@@ -48,7 +38,7 @@ class Stream : public Problem {
 
   const Options& options_;
   Host& host_;
-  Quiet quiet_;
+  QuietHost quiet_;  // thousands of runs would repeat the script's notes
   std::string source_;
   nbody::Histogram data_;
   nbody::Workunit workunit_;

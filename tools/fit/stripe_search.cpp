@@ -120,18 +120,14 @@ class Breeder {
   }
 
   Point child_of(const std::vector<Minimum>& ranked) {
-    Point values = ranked[pick(std::min(kParents, ranked.size()))].at;
+    Point values = ranked[random_.below(std::min(kParents, ranked.size()))].at;
     const size_t streams = stream_count(space_);
-    replace_stream(values, pick(streams));
-    if (random_.open() < 0.3) replace_stream(values, pick(streams));
+    replace_stream(values, random_.below(streams));
+    if (random_.open() < 0.3) replace_stream(values, random_.below(streams));
     return values;
   }
 
  private:
-  size_t pick(size_t count) {
-    return static_cast<size_t>(random_.half_open() * static_cast<double>(count));
-  }
-
   void draw(Point& values, size_t i, double lower, double upper) {
     const Parameter range = narrowed(space_[i], lower, upper);
     values[i] = random_.between(range.lower, range.upper);
@@ -243,7 +239,7 @@ std::vector<Point> search_stripe(const StripeCells& cells, const Options& option
   std::vector<Minimum> ranked;
   for (size_t round = 0, last_gain = 0; round <= last_gain + patience; ++round) {
     std::vector<Minimum> found(kClimbsPerRound);
-    const auto first_seed = static_cast<u32>(seeds.half_open() * 0x1p32);
+    const u32 first_seed = seeds.next_seed();
     in_parallel(found.size(), thread_count(options.app.compute), [&](size_t i, size_t) {
       host.yield();
       BinnedStripe binned(cells, options.app.compute, host);

@@ -101,12 +101,11 @@ Values<> observe(const Values<>& rows, const py::object& given_view) {
   const py::gil_scoped_release released;
   for (const Body& body : bodies) {
     const formula::Triple x = formula::broadcast(body.position);
-    const auto [l, b] = formula::sky_place(formula::from_sun(view, x));
+    const auto [l, b] = formula::galactic_place(formula::from_sun(view, x));
     const formula::Observation seen =
         formula::observation_of(view, x, formula::broadcast(body.velocity));
-    for (const double value :
-         {l < 0 ? l + 360 : l, b, formula::wrapped_lambda(view, seen.lambda), seen.beta,
-          seen.distance, seen.radial_velocity, seen.pm_ra, seen.pm_dec})
+    for (const double value : {l, b, formula::wrapped_lambda(view, seen.lambda), seen.beta,
+                               seen.distance, seen.radial_velocity, seen.pm_ra, seen.pm_dec})
       *to++ = value;
   }
   return array;

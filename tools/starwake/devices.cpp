@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "common/runtime/choice.hpp"
-#include "tools/starwake/commands.hpp"
+#include "tools/starwake/devices.hpp"
 
 namespace starwake {
 
@@ -11,7 +11,7 @@ int list_devices(const Words& words, Session& /*session*/) {
   ComputeOptions options = options_from_environment();
   CommandLine line("starwake devices", "[OPTION...]", "starwake devices");
   add_compute_options(line, options);
-  if (!line.parse(words)) return 0;
+  if (!line.parse_only_options(words)) return 0;
 
   std::vector<const char*> sets;
   for (const Simd simd : supported_simd()) sets.push_back(name_of(simd));

@@ -2,7 +2,7 @@
 // is trusted.
 #pragma once
 
-#include "boinc/server/project.hpp"
+#include "tools/boinc/project.hpp"
 
 namespace starwake::boinc {
 

@@ -1,4 +1,4 @@
-#include "boinc/server/project.hpp"
+#include "tools/boinc/project.hpp"
 
 #include <fmt/format.h>
 
@@ -6,12 +6,12 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "boinc/server/estimate.hpp"
-#include "boinc/server/layout.hpp"
-#include "boinc/server/process.hpp"
-#include "boinc/server/results.hpp"
 #include "common/io/table.hpp"
 #include "separation/candidates.hpp"
+#include "tools/boinc/estimate.hpp"
+#include "tools/boinc/layout.hpp"
+#include "tools/boinc/process.hpp"
+#include "tools/boinc/results.hpp"
 
 namespace starwake::boinc {
 namespace {

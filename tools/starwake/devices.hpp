@@ -1,4 +1,4 @@
-// The subcommands of `starwake`. Each gets the words after its name, and returns the exit status.
+// `starwake devices`.
 #pragma once
 
 #include "common/app/session.hpp"

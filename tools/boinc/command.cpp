@@ -1,11 +1,11 @@
-#include "boinc/server/command.hpp"
+#include "tools/boinc/command.hpp"
 
-#include "boinc/server/layout.hpp"
-#include "boinc/server/results.hpp"
-#include "boinc/server/versions.hpp"
 #include "common/io/table.hpp"
 #include "separation/candidates.hpp"
 #include "separation/input.hpp"
+#include "tools/boinc/layout.hpp"
+#include "tools/boinc/results.hpp"
+#include "tools/boinc/versions.hpp"
 
 namespace starwake::boinc {
 namespace {
@@ -20,14 +20,6 @@ class Line : public CommandLine {
                     fmt::format("starwake boinc {} {}", command, example)) {
     group("Options:");
     value("project", "FOLDER", folder_help, project);
-  }
-
-  // False if the help was printed.
-  bool parse_only_options(const Words& words) {
-    const std::optional<Words> rest = parse(words);
-    if (rest && !rest->empty())
-      throw Error("{} is not an option; see --help", starwake::quoted(rest->front()));
-    return rest.has_value();
   }
 
   std::string project = ".";
@@ -123,11 +115,10 @@ int run_nbody(const Words& words, Session& session) {
   line.value("candidates", "FILE", "the script's arguments, a row for each work unit", list);
   line.value("f,input-file", "FILE", "the Lua script", [&](Text text) { inputs.script = text; });
   line.value("h,histogram-file", "FILE", "the data", [&](Text text) { inputs.data = text; });
-  line.value("e,seed", "N", "the script's argSeed; default 0", [&](Text text) {
-    inputs.seed = static_cast<u32>(integer_value(text, 0, UINT32_MAX));
-  });
+  line.value("e,seed", "N", "the script's argSeed; default 0",
+             [&](Text text) { inputs.seed = seed_value(text); });
   line.value("reseed", "N", "add this to every seed in the script",
-             [&](Text text) { reseed = static_cast<u32>(integer_value(text, 0, UINT32_MAX)); });
+             [&](Text text) { reseed = seed_value(text); });
   Policy policy;
   add_policy_options(line, policy);
   const std::optional<Words> arguments = line.parse(words);
@@ -230,13 +221,7 @@ int run_assimilate(const Words& words, Session& /*session*/) {
   return 0;
 }
 
-struct Command {
-  std::string_view name;
-  const char* summary;
-  int (*run)(const Words&, Session&);
-};
-
-constexpr Command kCommands[] = {
+constexpr Subcommand kCommands[] = {
     {"install", "add both apps, their templates and their daemons to a project", run_install},
     {"separation", "send separation candidates out, in bundles", run_separation},
     {"nbody", "send n-body candidates out", run_nbody},
@@ -249,15 +234,7 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 int run_server_command(const Words& words, Session& session) {
-  const std::string first = words.empty() ? "" : words[0];
-  std::string usage = "Usage: starwake boinc COMMAND [--help] ...\n\n";
-  for (const Command& command : kCommands) {
-    if (command.name == first) return command.run({words.begin() + 1, words.end()}, session);
-    usage += fmt::format("  {:12}{}\n", command.name, command.summary);
-  }
-  const bool asked = first == "--help" || first == "-?";
-  std::fputs(usage.c_str(), asked ? stdout : stderr);
-  return asked ? 0 : 1;
+  return run_subcommand("starwake boinc", kCommands, words, session);
 }
 
 }  // namespace starwake::boinc

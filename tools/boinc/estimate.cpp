@@ -1,11 +1,9 @@
-#include "boinc/server/estimate.hpp"
+#include "tools/boinc/estimate.hpp"
 
 #include <algorithm>
-#include <ctime>
 #include <map>
 #include <mutex>
 
-#include "boinc/server/layout.hpp"
 #include "common/io/table.hpp"
 #include "common/runtime/choice.hpp"
 #include "nbody/run.hpp"
@@ -13,6 +11,7 @@
 #include "nbody/script/script.hpp"
 #include "separation/evaluator.hpp"
 #include "separation/input.hpp"
+#include "tools/boinc/layout.hpp"
 
 namespace starwake::boinc {
 namespace {
@@ -21,20 +20,9 @@ constexpr double kTrialSeconds = 0.5;
 
 // Unlike the clock, it does not depend on the server's load.
 double seconds_of(const std::function<void()>& action) {
-  const auto now = [] {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
-  };
-  const double start = now();
+  const double start = thread_seconds();
   action();
-  return now() - start;
-}
-
-Device one_core(Host& host) {
-  ComputeOptions options;
-  options.threads = 1;
-  return {cpu_candidate(options), options, host};
+  return thread_seconds() - start;
 }
 
 class NbodyTrials {
@@ -83,7 +71,7 @@ class NbodyTrials {
     trial.calibration_runs = 0;
     nbody::Request request;
     request.scorer = &scorer;
-    Device device = one_core(host);
+    Device device = Device::one_thread({}, host);
     for (trial.steps = 1; known == 0; trial.steps *= 3) {
       const double seconds =
           seconds_of([&] { nbody::Run(trial, run.bodies, request, host).finish(device); });
@@ -121,7 +109,7 @@ SeparationCost estimate(const separation::InputOptions& inputs,
   }
 
   SeparationCost cost;
-  Device device = one_core(host);
+  Device device = Device::one_thread({}, host);
   std::optional<Evaluator> evaluator;
   cost.setup.seconds = seconds_of([&] {
     const Stars stars = read_stars(inputs.star_file, host);

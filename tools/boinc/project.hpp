@@ -58,7 +58,6 @@ class Project {
 
   // The work units that have not ended. This reads no results, so it is cheap to poll.
   size_t unfinished(const std::string& batch) const;
-  bool is_finished(const std::string& batch) const { return unfinished(batch) == 0; }
 
   // Those that have ended so far, in order. They stay on disk.
   std::vector<Returned> collect(const std::string& batch) const;

@@ -1,13 +1,13 @@
-#include "boinc/server/results.hpp"
+#include "tools/boinc/results.hpp"
 
 #include <unistd.h>
 
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "boinc/server/layout.hpp"
 #include "common/io/table.hpp"
 #include "nbody/report.hpp"
+#include "tools/boinc/layout.hpp"
 
 namespace starwake::boinc {
 namespace {

@@ -1,4 +1,4 @@
-#include "boinc/server/versions.hpp"
+#include "tools/boinc/versions.hpp"
 
 #include <boinc/version.h>
 #include <sys/utsname.h>
@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <sstream>
 
-#include "boinc/server/layout.hpp"
-#include "boinc/server/process.hpp"
 #include "common/app/session.hpp"
+#include "tools/boinc/layout.hpp"
+#include "tools/boinc/process.hpp"
 
 namespace starwake::boinc {
 namespace {

@@ -1,4 +1,4 @@
-#include "boinc/server/process.hpp"
+#include "tools/boinc/process.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>

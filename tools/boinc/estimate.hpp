@@ -2,7 +2,7 @@
 // cost of a likelihood depends on the stripe and the streams, and that of a step on the bodies.
 #pragma once
 
-#include "boinc/server/project.hpp"
+#include "tools/boinc/project.hpp"
 
 namespace starwake::boinc {
 

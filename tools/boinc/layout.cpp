@@ -1,4 +1,4 @@
-#include "boinc/server/layout.hpp"
+#include "tools/boinc/layout.hpp"
 
 #include <algorithm>
 
