@@ -5,6 +5,7 @@
 
 #include "common/app/result_file.hpp"
 #include "common/checkpoint.hpp"
+#include "common/io/json_count.hpp"
 #include "common/runtime/choice.hpp"
 #include "nbody/options.hpp"
 #include "nbody/report.hpp"
@@ -90,7 +91,7 @@ class Command {
     if (session_.is_volunteer()) return;
     for_each_checkpoint(options_.app.checkpoint_file, [&](const nlohmann::json& state) {
       if (state.at("command_digest") == command_digest_ && state.contains("default_seed"))
-        seed_ = state.at("default_seed");
+        seed_ = json_count<u32>(state.at("default_seed"));
     });
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "common/app/result_file.hpp"
+#include "common/io/json_count.hpp"
 #include "common/io/table.hpp"
 #include "nbody/score/histogram_file.hpp"
 
@@ -79,7 +80,8 @@ Histogram model_of(const Json& columns) {
   model.count = columns.at("n");
   model.body_mass = columns.at("mass_per_particle");
   model.simulated = columns.at("simulated");
-  std::tie(model.lambda_bins, model.beta_bins) = columns.at("bins").get<std::pair<int, int>>();
+  model.lambda_bins = json_count<int>(columns.at("bins").at(0));
+  model.beta_bins = json_count<int>(columns.at("bins").at(1));
   const auto at = [&](const std::string& name, size_t k) {
     return number_of(columns.at(name).at(k));
   };

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/checkpoint.hpp"
-#include "common/error.hpp"
+#include "common/io/json_count.hpp"
 #include "nbody/report.hpp"
 
 namespace starwake::nbody {
@@ -75,19 +75,20 @@ json Run::saved() const {
 
 void Run::restore(const json& saved) {
   SimulationState state{
-      saved.at("step"),
+      json_count<u64>(saved.at("step")),
       {restored_vector(saved.at("lmc_position")), restored_vector(saved.at("lmc_velocity"))},
-      saved.at("evaluations"),
+      json_count<u64>(saved.at("evaluations")),
       restored_planes(saved.at("bodies"), kStatePlanes, body_count_)};
-  const int pass = saved.at("pass");
+  const int pass = json_count<int>(saved.at("pass"));
   const double clock_origin = saved.at("clock_origin");
-  if (state.step > workunit_.steps || pass < 0 || pass > workunit_.calibration_runs)
+  if (state.step > workunit_.steps || pass > workunit_.calibration_runs)
     throw Error("it is past the end");
   Outcome outcome;
   if (saved.contains("best") && workunit_.grid) {
     const json& best = saved["best"];
     const json score = {{"likelihood", best.at("likelihood")}, {"terms", best.at("terms")}};
-    outcome = {best.at("step"), true, score_of(score), model_of(best.at("model")), {}};
+    outcome = {
+        json_count<u64>(best.at("step")), true, score_of(score), model_of(best.at("model")), {}};
     const Histogram empty = empty_histogram(*workunit_.grid);
     if (outcome.histogram.rows.size() != empty.rows.size()) throw Error("the grid is another");
     outcome.histogram.ranges = empty.ranges;

@@ -6,6 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "common/io/json_count.hpp"
 #include "common/io/table.hpp"
 #include "separation/candidates.hpp"
 #include "tools/boinc/estimate.hpp"
@@ -69,10 +70,13 @@ class Batch {
     const Path path = record_ / "plan.json";
     if (!exists(path)) throw Error("{} has no batch {}", project_.string(), name_);
     try {
-      Plan plan = nlohmann::json::parse(read_file(path, 1 << 30));
-      if (plan.format_version != 1) throw Error("{}: a later version wrote it", path.string());
+      const auto plan = nlohmann::json::parse(read_file(path, 1 << 30));
+      if (plan.at("format_version") != 1) throw Error("a later version wrote it");
+      for (const auto& unit : plan.at("units")) {
+        for (const char* key : {"first", "count"}) json_count<size_t>(unit.at(key));
+      }
       return plan;
-    } catch (const nlohmann::json::exception& error) {
+    } catch (const std::exception& error) {
       throw Error("{}: {}", path.string(), error.what());
     }
   }
