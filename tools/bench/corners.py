@@ -17,7 +17,6 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
 from run import EXAMPLE, FEATURES, Timing, timed
@@ -109,14 +108,13 @@ def nbody(options: str, bodies: int, python: str, *changes: tuple[str, str], tim
 
 
 def grid_job(bins: tuple[int, int], window_steps: int) -> Job:
-    """Scores the last steps of a stream that is wider than the data's."""
+    """A cloud that hardly moves, so that no step of the window can be passed over."""
     draw = random.Random(3)
     rows = [(i, j) for i in range(bins[0]) for j in range(bins[1])]
     counts = [draw.randrange(5, 25) for _ in rows]
     total = sum(counts)
     text = f"n = {total}\nmassPerParticle = 0.001\n" + "".join(
-        f"1 {(i + 0.5) * 60 / bins[0] - 30} {(j + 0.5) * 30 / bins[1] - 15} "
-        f"{c / total} 0.01\n"
+        f"1 {(i + 0.5) * 60 / bins[0] - 30} {(j + 0.5) * 30 / bins[1] - 15} {c / total} 0.01\n"
         for (i, j), c in zip(rows, counts, strict=True)
     )
     job = nbody(
@@ -247,7 +245,7 @@ def make_slot(folder: Path) -> None:
     (folder / "boinc_mmap_file").write_bytes(bytes(8192))
 
 
-def time_job(job: Job, options: argparse.Namespace, shared: Path) -> list[Timing | None]:
+def time_job(job: Job, options: argparse.Namespace, shared: Path) -> dict[str, float]:
     def in_new_folder(words: list[str], prepare: Callable[[Path], None] | None = None) -> Timing:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
@@ -264,18 +262,15 @@ def time_job(job: Job, options: argparse.Namespace, shared: Path) -> list[Timing
     program, *words = shlex.split(re.sub(r"# \S+", "", job.command))
     is_app = program != "starwake"
     command = [str(options.bin / program), *(["--backend=cpu"] if is_app else []), *words]
-    python = [sys.executable, "-c", f"import numpy, starwake; {job.python}"]
-    return [
-        in_new_folder(command),
-        in_new_folder(command, make_slot) if is_app and "boinc" in options.also else None,
-        in_new_folder(python) if job.python and "python" in options.also else None,
-    ]
-
-
-@cache
-def import_seconds() -> float:
-    command = [sys.executable, "-c", "import numpy, starwake"]
-    return min(timed(command, Path.cwd()).cpu_seconds for _ in range(3))
+    plain = in_new_folder(command)
+    figures = {"command": plain.cpu_seconds, "MB": plain.megabytes}
+    if is_app and "boinc" in options.also:
+        figures["BOINC"] = in_new_folder(command, make_slot).cpu_seconds
+    if job.python and "python" in options.also:
+        code = f"import numpy, starwake, time; start = time.process_time(); {job.python}"
+        code += "; print(time.process_time() - start)"
+        figures["Python"] = float(in_new_folder([sys.executable, "-c", code]).output.split()[-1])
+    return figures
 
 
 def main() -> None:
@@ -291,12 +286,11 @@ def main() -> None:
         for name in filter(re.compile(options.only).search, small):
             sizes = [time_job(jobs[name], options, Path(shared)) for jobs in (small, large)]
             cells = [
-                f"{run.cpu_seconds - (import_seconds() if way == 2 else 0):.3f}" if run else ""
-                for way, runs in enumerate(zip(*sizes, strict=True))
-                for run in runs
+                f"{figures[way]:7.3f}" if way in figures else " " * 7
+                for way in ("command", "BOINC", "Python")
+                for figures in sizes
             ]
-            memory = sizes[1][0].megabytes if sizes[1][0] else 0
-            print(f"{name:44}", *(f"{cell:>7}" for cell in cells), f"{memory:6.0f}", flush=True)
+            print(f"{name:44}", *cells, f"{sizes[1]['MB']:6.0f}", flush=True)
 
 
 if __name__ == "__main__":
