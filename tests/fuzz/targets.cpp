@@ -185,7 +185,7 @@ void fit_file(const Path& file) {
   seal_state(text);
   Host host;
   fit::Journal journal(file, "fuzzing", false);
-  const fit::Objective refuse = [](auto, auto) { throw Error("it was not resumed"); };
+  const fit::Objective refuse = [](auto, const auto&) { throw Error("it was not resumed"); };
   fit::Ledger ledger({{"x", 0, 2}}, refuse, journal, 1, host);
   const fit::Evaluation& found = *ledger.evaluate("search", {{{1}}}).front();
   require(std::isfinite(found.likelihood()), "a likelihood is finite");

@@ -117,7 +117,7 @@ class Locator {
       Samples near = latest_in_region(all);
       if (near.size() < 2 * cube_.size() + 4) continue;
       near_ = std::move(near);
-      estimator_.emplace(near_, observed_, threads_);
+      estimator_ = std::make_unique<Estimator>(near_, observed_, threads_);
       location_.place = estimator_->place_of(observed_);
       location_.covariance = estimator_->covariance();
       // The errors of few samples are themselves uncertain.
@@ -197,7 +197,7 @@ class Locator {
   size_t batch_;
   Region region_;
   Samples near_;  // that the estimate rests on
-  std::optional<Estimator> estimator_;
+  std::unique_ptr<Estimator> estimator_;
   std::optional<Emulator> emulator_;  // takes the place of the estimator and the region
   Location location_;
 };
