@@ -126,7 +126,7 @@ void Checkpoint::save(nlohmann::json state) {
                              {"inputs_digest", digest_},
                              {"state", std::move(state)}},
                             body);
-    // Packing would save a sixth of the bytes, and take several times as long as all the rest.
+    // Packing would save 15% of the bytes, and take several times as long as all the rest.
     body = gzip(body, Packing::kNone);
     OutputFile file(path_);
     file.write(first_line_for(body));

@@ -65,7 +65,7 @@ Point Emulator::terms_at(const Point& place) const {
 }
 
 // Ridge regression. Each pass gives wild runs less weight, and terms that explain only noise a
-// larger penalty (MacKay 1992, Neural Computation 4, 415).
+// larger penalty, as in automatic relevance determination.
 void Emulator::learn(const Rows& features) {
   constexpr int kPasses = 5;
   Rows terms;
