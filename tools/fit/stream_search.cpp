@@ -137,10 +137,9 @@ class Locator {
       emulator_.emplace(near_, threads_);
       location_.place = emulator_->place_of(observed_, random_);
       location_.covariance = covariance_of(emulator_->draw(observed_, 2 * batch_, 1, random_));
-      region_ = {location_.place, location_.covariance, kWidening};
       show_estimate();
       const bool has_enough = near_.size() >= kSamplesPerFeature * emulator_->feature_count();
-      if (round == (has_enough ? std::max(round, kFewestRounds) : kMostRounds)) return;
+      if (round == kMostRounds || (has_enough && round >= kFewestRounds)) return;
       simulate("search", 4 * batch_, coarseness, near_);
     }
   }
