@@ -165,11 +165,6 @@ void write_bodies(const Path& path, const Bodies& bodies, const BodiesFormat& fo
              format.is_tagged ? "</bodies>\n" : "");
 }
 
-Bodies parse_bodies(const std::string& name, std::string_view text) {
-  TableReader table(name, text);
-  return BodiesReader(table).read();
-}
-
 Bodies read_bodies(const Path& path) {
   InputFile file(path, size_t{8} << 30);
   TableReader table(file);

@@ -26,6 +26,5 @@ void write_bodies(const Path& path, const Bodies& bodies, const BodiesFormat& fo
 
 // A list of manual bodies, or a file that write_bodies wrote.
 Bodies read_bodies(const Path& path);
-Bodies parse_bodies(const std::string& name, std::string_view text);
 
 }  // namespace starwake::nbody

@@ -12,9 +12,7 @@ Job read_job(const Options& options, Session& session) {
       read_parameter_file(session.resolve(input.parameter_file), options.fit_values, session);
   const size_t streams = file.parameters.streams.size();
   Job job;
-  job.model = file.model;
-  job.model.modfit = input.modfit;
-  job.model.power_law = input.power_law;
+  job.model = input.completed(file.model);
   const bool has_candidates = !options.candidate_file.empty();
   job.units = has_candidates
                   ? Candidates::read(session.resolve(options.candidate_file), streams, session)

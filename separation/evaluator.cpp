@@ -5,14 +5,11 @@
 #include <unordered_set>
 
 #include "common/error.hpp"
-#include "separation/formulas.hpp"
 
 namespace starwake::separation {
 namespace {
 
 constexpr double kFlopsPerNode = 30;
-// A narrower stream has an integral of 0.
-constexpr double kLeastSigma = 1e-4;
 
 std::vector<Density> densities_of_all(const Model& model, std::span<const Parameters> units) {
   std::vector<Density> all;
@@ -288,34 +285,6 @@ Memberships Evaluator::memberships(const Parameters& unit, const Result& result)
     }
   }
   return shares;
-}
-
-std::string failure_cause(const Model& model, const Stars& stars, const Parameters& unit,
-                          const Result& result) {
-  if (stars.size() == 0) return "there are no stars";
-  for (size_t i = 0; i < stars.size(); ++i) {
-    if (stars.r[i] <= 0) return fmt::format("star {} is at distance {}", i + 1, stars.r[i]);
-    if (model.modfit && formula::colour_efficiency(stars.r[i]) <= 0) {
-      return fmt::format(
-          "star {} is at {} kpc, and --modfit's efficiency is negative beyond 86.43 kpc", i + 1,
-          stars.r[i]);
-    }
-  }
-  for (size_t j = 0; j < result.integrals.size(); ++j) {
-    const double integral = result.integrals[j];
-    const std::string name = j == 0 ? "the background" : fmt::format("stream {}", j);
-    if (j > 0 && std::fabs(unit.streams[j - 1].sigma) <= kLeastSigma) {
-      return fmt::format("{} has a sigma of at most {} kpc, so its integral is 0", name,
-                         kLeastSigma);
-    }
-    if (!std::isfinite(integral)) return fmt::format("the integral of {} is {}", name, integral);
-    if (integral < 0) return fmt::format("the integral of {} is negative; check the cuts", name);
-    if (integral < 1e-300)
-      return fmt::format("{} lies outside the volume: its integral is 0", name);
-    if (!std::isfinite(component_weights(unit)[j]))
-      return fmt::format("the weight of {} overflows", name);
-  }
-  return "the model's density is zero, negative or infinite at a star";
 }
 
 }  // namespace starwake::separation

@@ -66,14 +66,13 @@ class Evaluator {
   std::unordered_map<std::string, double> known_integrals_;  // by the density's bytes
 };
 
+// A narrower stream has an integral of 0.
+constexpr double kLeastSigma = 1e-4;
+
 // Of all that a result depends on, beside the parameters.
 Digest digest_of(const Model& model, const Stars& stars, Method method);
 
 // exp(epsilon) of each component, the background first.
 std::vector<double> component_weights(const Parameters& unit);
-
-// One line that says why a result is kFailedLikelihood.
-std::string failure_cause(const Model& model, const Stars& stars, const Parameters& unit,
-                          const Result& result);
 
 }  // namespace starwake::separation

@@ -31,7 +31,6 @@ ParameterFile run_lua_parameters(const std::string& name, std::string_view text,
                                  std::span<const std::string> fit_values, Host& host);
 
 Stars read_stars(const Path& path, Host& host);
-Stars parse_stars(const std::string& name, std::string_view text, Host& host);
 
 // Cuts the fit values of a command line into work units.
 std::vector<Parameters> work_units(const ParameterFile& file,

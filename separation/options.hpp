@@ -13,6 +13,13 @@ struct InputOptions {
   bool modfit = false;
   bool power_law = false;
   Method method = Method::kFast;
+
+  // A parameter file's model, with the switches that no file has.
+  Model completed(Model model) const {
+    model.modfit = modfit;
+    model.power_law = power_law;
+    return model;
+  }
 };
 void add_input_options(CommandLine& line, InputOptions& options);
 

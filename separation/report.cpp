@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "common/io/number_text.hpp"
+#include "separation/formulas.hpp"
 
 namespace starwake::separation {
 namespace {
@@ -36,6 +37,34 @@ std::string result_tags(const Result& result, size_t unit) {
          tag("stream_integral", streams(result.integrals)) +
          tag("background_likelihood", one(result.likelihoods[0])) +
          tag("stream_only_likelihood", streams(result.likelihoods)) + total;
+}
+
+std::string failure_cause(const Model& model, const Stars& stars, const Parameters& unit,
+                          const Result& result) {
+  if (stars.size() == 0) return "there are no stars";
+  for (size_t i = 0; i < stars.size(); ++i) {
+    if (stars.r[i] <= 0) return fmt::format("star {} is at distance {}", i + 1, stars.r[i]);
+    if (model.modfit && formula::colour_efficiency(stars.r[i]) <= 0) {
+      return fmt::format(
+          "star {} is at {} kpc, and --modfit's efficiency is negative beyond 86.43 kpc", i + 1,
+          stars.r[i]);
+    }
+  }
+  for (size_t j = 0; j < result.integrals.size(); ++j) {
+    const double integral = result.integrals[j];
+    const std::string name = j == 0 ? "the background" : fmt::format("stream {}", j);
+    if (j > 0 && std::fabs(unit.streams[j - 1].sigma) <= kLeastSigma) {
+      return fmt::format("{} has a sigma of at most {} kpc, so its integral is 0", name,
+                         kLeastSigma);
+    }
+    if (!std::isfinite(integral)) return fmt::format("the integral of {} is {}", name, integral);
+    if (integral < 0) return fmt::format("the integral of {} is negative; check the cuts", name);
+    if (integral < 1e-300)
+      return fmt::format("{} lies outside the volume: its integral is 0", name);
+    if (!std::isfinite(component_weights(unit)[j]))
+      return fmt::format("the weight of {} overflows", name);
+  }
+  return "the model's density is zero, negative or infinite at a star";
 }
 
 Assignment assign_stars(const Model& model, const Parameters& unit, const Result& result,

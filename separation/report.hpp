@@ -12,6 +12,10 @@ namespace starwake::separation {
 // its total. `unit` counts from 0.
 std::string result_tags(const Result& result, size_t unit);
 
+// One line that says why a result is kFailedLikelihood.
+std::string failure_cause(const Model& model, const Stars& stars, const Parameters& unit,
+                          const Result& result);
+
 // Each star given to one component at random.
 struct Assignment {
   std::vector<int> labels;  // 0 for the background

@@ -113,9 +113,4 @@ Stars read_stars(const Path& path, Host& host) {
   return StarReader(table, host).read(file.stored_size());
 }
 
-Stars parse_stars(const std::string& name, std::string_view text, Host& host) {
-  TableReader table(name, text);
-  return StarReader(table, host).read(text.size());
-}
-
 }  // namespace starwake::separation

@@ -24,12 +24,12 @@ endfunction()
 
 starwake_add_tests(starwake-tests
   SOURCES kernels/math_test.cpp kernels/oclgrind_test.cpp
-          common/faulty_driver_test.cpp common/io_test.cpp common/lua_test.cpp common/runtime_test.cpp
-          examples/scattering_test.cpp
+          common/checkpoint_test.cpp common/faulty_driver_test.cpp common/io_test.cpp
+          common/lua_test.cpp common/runtime_test.cpp examples/scattering_test.cpp
           separation/command_test.cpp separation/evaluator_test.cpp
           nbody/command_test.cpp nbody/galaxy_test.cpp nbody/gravity_test.cpp nbody/motion_test.cpp
           nbody/observer_test.cpp nbody/run_test.cpp nbody/score_test.cpp
-  LIBRARIES starwake_forces starwake_separation PkgConfig::mpfr)
+  LIBRARIES starwake_forces starwake_separation PkgConfig::lemon PkgConfig::mpfr)
 add_dependencies(starwake-tests scattering)
 
 add_test(NAME NoTranscendentalFunctionComesFromTheCLibrary

@@ -1,4 +1,4 @@
-// The kernels of separation::BinnedStripe. A lane is a line of sight. A field is one component's
+// The kernels of fit::BinnedStripe. A lane is a line of sight. A field is one component's
 // density at each distance node of each line: `nodes` + 1 planes, of which the last says how much
 // of the background's quadratic term goes with it.
 #include "kernels/math.h"

@@ -172,11 +172,6 @@ class HistogramReader {
 
 }  // namespace
 
-Histogram parse_histogram(const std::string& name, std::string_view text, Host& host) {
-  TableReader table(name, text, kPunctuation);
-  return HistogramReader(table, host).read();
-}
-
 Histogram read_histogram(const Path& path, Host& host, Digest& digest) {
   InputFile file(path, kSizeLimit);
   Histogram histogram;

@@ -14,7 +14,6 @@ constexpr double kLargestAngle = 1080;
 Histogram read_histogram(const Path& path, Host& host);
 // The same, and adds the text to the digest.
 Histogram read_histogram(const Path& path, Host& host, Digest& digest);
-Histogram parse_histogram(const std::string& name, std::string_view text, Host& host);
 
 // The keys and the rows, of 9 or of 19 columns.
 std::string histogram_text(const Histogram& histogram, bool long_rows);

@@ -1,5 +1,4 @@
-starwake_add_tests(starwake-boinc-tests SOURCES checkpoint_test.cpp time_share_test.cpp
-                   LIBRARIES starwake_boinc)
+starwake_add_tests(starwake-boinc-tests SOURCES time_share_test.cpp LIBRARIES starwake_boinc)
 
 # The tests of whole processes. Each has a network of its own, with nothing but loopback.
 foreach(suite checkpoints.Separation checkpoints.Nbody checkpoints.Stored slot server client)

@@ -11,8 +11,6 @@
 namespace starwake {
 namespace {
 
-// Generic work-groups let PoCL compile each kernel once for all the limits that are tried.
-const std::string kLayer = "POCL_WORK_GROUP_SPECIALIZATION=0 OPENCL_LAYERS=" STARWAKE_TEST_LAYER;
 const std::string kLaunch = "clEnqueueNDRangeKernel";
 const std::string kGpu = "LAYER_GPU=Acme";
 

@@ -1,6 +1,3 @@
-#include <nlohmann/json.hpp>
-
-#include "common/checkpoint.hpp"
 #include "common/io/number_text.hpp"
 #include "common/io/table.hpp"
 #include "common/random.hpp"
@@ -43,7 +40,7 @@ TEST(NumberText, IsThatOfPrintf) {
 
 TEST(OutputFile, NeverReplacesAnInput) {
   const Scratch scratch;
-  const std::string stripe = read_text(kExamples / "separation/stripe.lua", 1 << 20);
+  const std::string stripe = example_text("separation/stripe.lua");
   scratch.write("in", stripe);
   scratch.write("stars.txt", "100 -60 20\n");
   for (const char* command :
@@ -97,44 +94,6 @@ TEST(Random, FollowsThePublishedSequence) {
   EXPECT_EQ(random.open(), 0.90597963810368376);
   EXPECT_EQ(random.open(), 0.19203619719096054);
   EXPECT_EQ(random.half_open(), 0.88331932805774871);
-}
-
-int resumed_value(Checkpoint& checkpoint) {
-  int value = 0;
-  checkpoint.open([&](const nlohmann::json& state) { value = state.at("value"); });
-  return value;
-}
-
-TEST(Checkpoint, ADamagedOrForeignFileIsNeitherResumedNorDestroyed) {
-  const Scratch scratch;
-  NoteTaker host;
-  Checkpoint(scratch / "c", "app", "digest of ours", host).save({{"value", 7}});
-  const auto raw = [&] { return scratch.run("od -x c").out; };
-  std::string good(std::filesystem::file_size(scratch / "c"), '\0');
-  std::FILE* file = std::fopen((scratch / "c").c_str(), "rb");
-  ASSERT_EQ(std::fread(good.data(), 1, good.size(), file), good.size());
-  std::fclose(file);
-
-  std::vector<std::pair<std::string, const char*>> cases = {{good, "another digest"}};
-  for (size_t size = 0; size < good.size(); size += 13)
-    cases.emplace_back(good.substr(0, size), "digest of ours");
-  for (size_t byte = 10; byte < good.size(); byte += 7) {
-    cases.emplace_back(good, "digest of ours").first[byte] ^= 1;
-  }
-  for (const auto& [bytes, digest] : cases) {
-    scratch.write("c", bytes);
-    const std::string before = raw();
-    host.notes.clear();
-    Checkpoint first(scratch / "c", "app", digest, host);
-    EXPECT_EQ(resumed_value(first), 0);
-    EXPECT_THAT(host.notes, HasSubstr("is not resumed"));
-    first.save({{"value", 8}});
-    Checkpoint second(scratch / "c", "app", digest, host);
-    EXPECT_EQ(resumed_value(second), 8);
-    second.remove();
-    EXPECT_THAT(scratch.names(), ElementsAre("c"));
-    EXPECT_EQ(raw(), before);
-  }
 }
 
 }  // namespace

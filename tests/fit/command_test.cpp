@@ -158,6 +158,30 @@ TEST_F(Fit, IsTheSameOnAnyThreadsAndBackendAndAfterAnyStop) {
   }
 }
 
+TEST_F(Fit, UsesEveryGpuAndGoesOnWithTheCpuIfOneFails) {
+  write_stripe(500);
+  write_stream();
+  // PoCL's two kinds of device have different names.
+  const std::string two_gpus = kLayer + " LAYER_GPU=Acme 'POCL_DEVICES=basic pthread'";
+  for (const std::string& model : {fmt::format("{} --bounds q=0.5:0.7 --steps 4", kStripe),
+                                   fmt::format("{} --bounds 0.1:0.5,12 --steps 4", kStream)}) {
+    const std::string command = " starwake sweep " + model + " -i --backend ";
+    const Json expected = result_of(command + "cpu")["evaluations"];
+    std::filesystem::remove(scratch / "queues");
+    EXPECT_EQ(result_of(two_gpus + " LAYER_QUEUES=queues" + command + "opencl")["evaluations"],
+              expected);
+    EXPECT_THAT(scratch.read("queues"), testing::AllOf(HasSubstr("basic"), HasSubstr("pthread")));
+  }
+  // For one scalar thread, this is enough work for `auto` to take the GPUs.
+  const std::string command = fmt::format(
+      " starwake sweep {} --bounds 0.1:0.5,12 --steps 4 -i --nthreads 1 --simd scalar", kStream);
+  const Json expected = result_of(command + " --backend cpu")["evaluations"];
+  EXPECT_EQ(result_of(two_gpus + " LAYER_FAIL=clEnqueueNDRangeKernel:300+" + command +
+                      " --backend auto")["evaluations"],
+            expected);
+  EXPECT_THAT(last.err, HasSubstr("going on with the CPU"));
+}
+
 TEST_F(Fit, GoesOnFromTheStatesAndTheResultOfEarlierReleases) {
   std::filesystem::copy(kStored, scratch / "");
   for (const char* input : {"stripe.lua", "stars.txt"})

@@ -37,6 +37,16 @@ TEST(Journal, RestoresEveryBitAndPassesOverDamage) {
   EXPECT_EQ(journal.find("other", {5}), std::nullopt);
 }
 
+TEST(Journal, RecallsOnlyAnAnswerOfTheRightSize) {
+  const Scratch scratch;
+  Journal journal(scratch / "state", "abc", false);
+  journal.add("run", {1}, {7});
+  EXPECT_EQ(journal.recall("run", {1}, 2, [] { return Answer{8, 9}; }), Answer({8, 9}));
+  EXPECT_EQ(journal.recall("run", {1}, 2, [] { return Answer{0, 0}; }), Answer({8, 9}));
+  EXPECT_EQ(journal.recall("run", {2}, 2, [] { return Answer(); }), Answer());
+  EXPECT_EQ(journal.find("run", {2}), std::nullopt);
+}
+
 TEST(Journal, ReadsTheFirstVersion) {
   const Scratch scratch;
   scratch.write(
@@ -83,6 +93,22 @@ TEST(Minimise, EndsExactlyOnABound) {
   const auto corner = ElementsAre(DoubleNear(1.03 / 1.01, 1e-5), 1.0);
   EXPECT_THAT(minimise(valley, space, {-3, 0}, {1e-14, 100}).at, corner);
   EXPECT_THAT(minimise(valley, space, {-3, 0}, {1e-14, 100}, hessian).at, corner);
+}
+
+// A wide bowl lies at -2, a deeper one at (3, 3), and a part of the plane has no value.
+TEST(Explore, FindsTheDeeperBowlWhateverOtherThreadsDo) {
+  const auto bowls = [](const Point& p) {
+    if (p[0] > 4.5) return double{NAN};
+    return std::min(0.1 * (square(p[0] + 2) + square(p[1] + 2)),
+                    square(p[0] - 3) + square(p[1] - 3) - 5);
+  };
+  Rows found(8);
+  in_parallel(found.size(), 4, [&](size_t i, size_t) {
+    Random random(1);
+    found[i] = explore(bowls, Space(2, {"", -5, 5}), {40, 2000}, random).at;
+  });
+  EXPECT_THAT(found[0], testing::Each(DoubleNear(3, 1e-3)));
+  EXPECT_THAT(found, testing::Each(found[0]));
 }
 
 TEST(Seams, FoldATubeOntoItself) {

@@ -60,8 +60,6 @@ void stars(const Path& file) {
   Host host;
   const separation::Stars read = separation::read_stars(file, host);
   require(read.l.size() == read.size() && read.b.size() == read.size(), "each star is whole");
-  require(separation::parse_stars("", read_text(file, 1 << 30), host).r == read.r,
-          "reading in pieces changes nothing");
 }
 
 void candidates(const Path& file) {

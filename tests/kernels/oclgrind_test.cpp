@@ -19,7 +19,7 @@ void expect_clean_and_equal(const Scratch& scratch, const std::string& command,
 
 TEST(Oclgrind, FindsNoFaultInSeparation) {
   const Scratch scratch;
-  std::string model = read_text(kExamples / "separation/stripe.lua", 1 << 20);
+  std::string model = example_text("separation/stripe.lua");
   scratch.write("p.lua", replaced(replaced(replaced(model, "700", "3"), "800", "19"), "320", "2") +
                              "convolve = 6");
   scratch.write("s.txt", "3\n60 -50 10\n120 -60 25\n170 -50 30\n");
@@ -30,8 +30,8 @@ TEST(Oclgrind, FindsNoFaultInSeparation) {
 
 TEST(Oclgrind, FindsNoFaultInNbody) {
   const Scratch scratch;
-  const std::string script = replaced(read_text(kExamples / "nbody/stream.lua", 1 << 20),
-                                      "lambdaBins = 20", "lambdaBins = 2");
+  const std::string script =
+      replaced(example_text("nbody/stream.lua"), "lambdaBins = 20", "lambdaBins = 2");
   scratch.write("data.hist",
                 "n = 9\nmassPerParticle = 1\nL = {1, 2, 3}\nLErr = {4, 5, 6}\n"
                 "1 -15 0 0.5 0.1 1 1 1 1 1 1 1 1 1 1\n1 15 0 0.5 0.1 1 1 1 1 1 1 1 1 1 1\n");

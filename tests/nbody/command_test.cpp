@@ -10,7 +10,7 @@ class NbodyCommand : public testing::Test {
  protected:
   NbodyCommand() {
     scratch.write("s.lua", script);
-    scratch.write("data.hist", read_text(kExamples / "nbody/data.hist", 1 << 20));
+    scratch.write("data.hist", example_text("nbody/data.hist"));
   }
   // A short run of 400 bodies.
   Finished run(const std::string& options) const {
@@ -23,7 +23,7 @@ class NbodyCommand : public testing::Test {
   }
 
   Scratch scratch;
-  const std::string script = read_text(kExamples / "nbody/stream.lua", 1 << 20);
+  const std::string script = example_text("nbody/stream.lua");
 };
 
 TEST_F(NbodyCommand, ItsOwnFilesCanBeScoredAndFedBack) {
@@ -137,8 +137,9 @@ TEST_F(NbodyCommand, TheBestStepOfTheWindowIsReportedWithItsOwnFiles) {
 }
 
 TEST_F(NbodyCommand, ManualBodiesAreChecked) {
-  const auto fault = [](const char* text) { return error_of([&] { parse_bodies("b", text); }); };
-  EXPECT_TRUE(parse_bodies("b", "type,id,x,y,z,vx,vy,vz,m\r\n-1,7,1,2,3,4,5,6,0").at(0).dark);
+  const auto read = [&](const char* text) { return read_bodies(scratch.write("b", text)); };
+  const auto fault = [&](const char* text) { return error_of([&] { read(text); }); };
+  EXPECT_TRUE(read("type,id,x,y,z,vx,vy,vz,m\r\n-1,7,1,2,3,4,5,6,0").at(0).dark);
   EXPECT_THAT(fault("1 1 0 0 0 0 0 0 1\n1 2 0 0"), HasSubstr("b:2: a body needs nine numbers"));
   EXPECT_THAT(fault("0 1 0 0 0 0 0 0 1"),
               HasSubstr("b:1: the type must be 1 (visible) or -1 (dark)"));

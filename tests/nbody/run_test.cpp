@@ -22,7 +22,7 @@ class Interrupter : public Host {
 TEST(Run, FindsTheBestStepOnEveryDeviceWhereverItIsInterrupted) {
   Interrupter host;
   const Script script{"s.lua",
-                      replaced(read_text(kExamples / "nbody/stream.lua", 1 << 20), "theta = 1,",
+                      replaced(example_text("nbody/stream.lua"), "theta = 1,",
                                "theta = 1, useBestLike = true, BestLikeStart = 0.1,"),
                       {"0.1", "0.3", "12", "300"},
                       {lua::Trust::kNone, 1, 0},
@@ -66,7 +66,7 @@ TEST(Run, FindsTheBestStepOnEveryDeviceWhereverItIsInterrupted) {
 
 TEST(Run, SkipsNoStepThatIsBestOnAGridWithBetaBins) {
   Host host;
-  std::string text = replaced(read_text(kExamples / "nbody/stream.lua", 1 << 20), "theta = 1,",
+  std::string text = replaced(example_text("nbody/stream.lua"), "theta = 1,",
                               "theta = 1, useBestLike = true, BestLikeStart = 0,");
   text = replaced(replaced(text, "betaBins = 1", "betaBins = 12"),
                   "useBetaDisp = true, useVlos = true, useDist = true", "useBetaDisp = false");

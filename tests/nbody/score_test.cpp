@@ -1,3 +1,6 @@
+#include <lemon/network_simplex.h>
+#include <lemon/smart_graph.h>
+
 #include <algorithm>
 
 #include "common/random.hpp"
@@ -42,6 +45,51 @@ TEST(Transport, EqualsTheBestPairingOfGrains) {
   }
 }
 
+// With an arc from every pile to every other. Weights are whole, and `to` has at least as much.
+double cost_over_all_pairs(const std::vector<Pile>& piles) {
+  using Graph = lemon::SmartDigraph;
+  constexpr double kUnit = 0x1p-40;
+  const int count = static_cast<int>(piles.size());
+  Graph graph;
+  Graph::NodeMap<long> supplies(graph);
+  Graph::ArcMap<long> costs(graph);
+  for (const Pile& pile : piles) supplies.set(graph.addNode(), std::lround(pile.from));
+  for (const Pile& pile : piles) supplies.set(graph.addNode(), -std::lround(pile.to));
+  for (int i = 0; i < count; ++i) {
+    for (int j = 0; j < count; ++j) {
+      const double length =
+          std::hypot(piles[i].lambda - piles[j].lambda, piles[i].beta - piles[j].beta);
+      costs.set(graph.addArc(Graph::nodeFromId(i), Graph::nodeFromId(count + j)),
+                std::lround(length / kUnit));
+    }
+  }
+  lemon::NetworkSimplex<Graph, long> simplex(graph);
+  simplex.supplyMap(supplies).costMap(costs).run();
+  return simplex.totalCost<double>() * kUnit;
+}
+
+TEST(Transport, NeedsNoMoreArcsOnAGridWithGaps) {
+  Random random(2);
+  for (int trial = 0; trial < 12; ++trial) {
+    std::vector<Pile> piles;
+    double from = 0;
+    double to = 0;
+    for (int column = 0; column < 16; ++column) {
+      for (int row = 0; row < 9; ++row) {
+        if (random.open() < 0.05 * trial || (trial % 3 == 1 && column / 3 == 2)) continue;
+        // Every other trial has a slope, which makes the moves long.
+        const auto draw = [&](int rise) { return 1.0 * random.below(9 + trial % 2 * rise); };
+        piles.push_back({column * 0.7, row * 1.9, draw(column), draw(2 * row)});
+        from += piles.back().from;
+        to += piles.back().to;
+      }
+    }
+    piles.back().to += std::max(0.0, from - to);
+    EXPECT_NEAR(transport_distance(piles), cost_over_all_pairs(piles) / std::max(from, to), 1e-11)
+        << trial;
+  }
+}
+
 TEST(Transport, TheQuickBoundIsTightForAShift) {
   EXPECT_NEAR(least_transport_distance(std::vector<Pile>{{0, 0, 1, 0}, {3, 4, 0, 1}}), 5, 1e-7);
 }
@@ -54,7 +102,7 @@ const std::string kKeys = "n = 100\nmassPerParticle = 0.5\ntotalSimulated = 200\
 
 Histogram parsed(const std::string& text) {
   Host host;
-  return parse_histogram("h", text, host);
+  return read_histogram(Scratch().write("h", text), host);
 }
 
 TEST(HistogramFile, EveryLayoutReads) {
@@ -80,7 +128,7 @@ TEST(HistogramFile, EveryLayoutReads) {
 
 TEST(HistogramFile, FaultsAreNamed) {
   const auto fault = [](const std::string& text) { return error_of([&] { parsed(text); }); };
-  EXPECT_EQ(fault("# only a comment"), "h: there are no rows");
+  EXPECT_THAT(fault("# only a comment"), testing::EndsWith("/h: there are no rows"));
   EXPECT_THAT(fault("1 5 0.25 0.1"), HasSubstr("h: the key n is missing"));
   EXPECT_THAT(fault(kKeys + "lambdaBins = 2\nbetaBins = 1\n1 5 1 1"),
               HasSubstr("h:6: there are 1 rows"));

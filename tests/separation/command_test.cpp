@@ -20,9 +20,9 @@ class SeparationCommand : public testing::Test {
   }
 
   Scratch scratch;
-  const std::string lua = read_text(kExamples / "separation/stripe.lua", 1 << 20);
-  const std::string legacy = read_text(kExamples / "separation/stripe.txt", 1 << 20);
-  const std::string stars = read_text(kExamples / "separation/stars.txt.gz", 1 << 20);
+  const std::string lua = example_text("separation/stripe.lua");
+  const std::string legacy = example_text("separation/stripe.txt");
+  const std::string stars = example_text("separation/stars.txt.gz");
 };
 
 TEST_F(SeparationCommand, BothFormatsAndFitValuesGiveTheSameResult) {
@@ -94,9 +94,10 @@ TEST_F(SeparationCommand, BadFilesAreRefusedWithTheirLine) {
   EXPECT_THAT(in_lua("sigma = 3", "width = 3"), HasSubstr("streams[1]: unknown key \"width\""));
   EXPECT_THAT(in_lua("wedge = 82", "wedge = = 82"), HasSubstr("p:2:"));
   const auto in_stars = [&](const char* text) {
-    return error_of([&] { parse_stars("s", text, host); });
+    return error_of([&] { read_stars(scratch.write("s", text), host); });
   };
-  EXPECT_EQ(in_stars("3\n1 2 3\n4 5 6\n"), "s:3: the file announces 3 stars but ends after 2");
+  EXPECT_THAT(in_stars("3\n1 2 3\n4 5 6\n"),
+              testing::EndsWith("/s:3: the file announces 3 stars but ends after 2"));
   EXPECT_THAT(in_stars("2\n1 2 3\n4 5\n6 7 8"), HasSubstr("s:3: a star needs three numbers"));
   EXPECT_THAT(in_stars("2\n1 2 3 4\n5 6 7 8"), HasSubstr("s:2: a star needs three numbers"));
   EXPECT_THAT(in_stars("1e12"), HasSubstr("s:1: the number of stars must be a whole number"));
@@ -104,7 +105,7 @@ TEST_F(SeparationCommand, BadFilesAreRefusedWithTheirLine) {
 
 TEST_F(SeparationCommand, WhatIsIgnoredIsNoted) {
   NoteTaker host;
-  EXPECT_EQ(parse_stars("s", "1\n1 2 3\n4 5 6", host).size(), 1U);
+  EXPECT_EQ(read_stars(scratch.write("s", "1\n1 2 3\n4 5 6"), host).size(), 1U);
   parse_legacy_parameters("p", replaced(legacy, "0.6, 12,", "0.6, 13,"), host);
   EXPECT_THAT(host.notes, HasSubstr("s:3: the file announces 1 stars"));
   EXPECT_THAT(host.notes, HasSubstr("p:7: a halo radius other than 12 has no effect"));
@@ -138,7 +139,7 @@ TEST_F(SeparationCommand, WritesMembershipsLabelsAndResultsForManyStreams) {
   EXPECT_THAT(scratch.read("labels"), HasSubstr("\n6 "));
 
   Host host;
-  const Stars given = parse_stars("s", stars, host);
+  const Stars given = read_stars(scratch / "s.txt", host);
   std::istringstream rows(replaced(scratch.read("m.csv"), ",", " "));
   rows.ignore(1000, '\n');
   for (size_t i = 0; i < given.size(); ++i) {

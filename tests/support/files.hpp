@@ -14,6 +14,12 @@ namespace starwake {
 const Path kSourceFolder = STARWAKE_SOURCE_DIR;
 const Path kExamples = kSourceFolder / "examples";
 
+inline std::string example_text(const char* name) { return read_text(kExamples / name, 1 << 20); }
+
+// Put this before a command; opencl_layer.cpp has its settings. Generic work-groups let PoCL
+// compile each kernel once for all the limits that are tried.
+const std::string kLayer = "POCL_WORK_GROUP_SPECIALIZATION=0 OPENCL_LAYERS=" STARWAKE_TEST_LAYER;
+
 struct Finished {
   int status;  // 128 + the signal, if one ended it
   std::string out, err;

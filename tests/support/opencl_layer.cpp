@@ -6,11 +6,12 @@
 //   LAYER_LOCAL=BYTES       local memory
 //   LAYER_MEMORY=BYTES      global memory, which is enforced
 //   LAYER_NO_DOUBLE=1       no double precision
-//   LAYER_SOURCE=OLD=NEW    replaces text in every program, so that it computes wrongly or not at
-//   all LAYER_SKIP=N            the Nth kernel launch is dropped, and reported as done
+//   LAYER_SOURCE=OLD=NEW    replaces text in every program, to make it wrong or unbuildable
+//   LAYER_SKIP=N            the Nth kernel launch is dropped, and reported as done
 //   LAYER_FAIL=CALL:N       the Nth call of that name fails; with N+, so does every later one
 //   LAYER_CALLS=FILE        gets each call's name as it is made
 //   LAYER_LAUNCHES=FILE     gets each launch's kernel and its seconds on the device
+//   LAYER_QUEUES=FILE       gets the name of each queue's device
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl_layer.h>
@@ -162,6 +163,11 @@ LaunchLog launch_log;
 
 cl_command_queue create_queue(cl_context context, cl_device_id device,
                               cl_command_queue_properties properties, cl_int* status) {
+  if (static std::FILE* const log = log_file("LAYER_QUEUES"); log != nullptr) {
+    std::array<char, 256> name{};
+    driver.clGetDeviceInfo(device, CL_DEVICE_NAME, name.size(), name.data(), nullptr);
+    std::fprintf(log, "%s\n", name.data());
+  }
   if (launch_log.is_on()) properties |= CL_QUEUE_PROFILING_ENABLE;
   return driver.clCreateCommandQueue(context, device, properties, status);
 }

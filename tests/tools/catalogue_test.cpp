@@ -10,7 +10,7 @@ constexpr double kKilometresPerSecond = 1 / 0.977792221680789;
 class Catalogue : public testing::Test {
  protected:
   // The example's grid: Lambda from -30 to 30 in 20 bins, and beta from -15 to 15.
-  Catalogue() { scratch.write("s.lua", read_text(kExamples / "nbody/stream.lua", 1 << 20)); }
+  Catalogue() { scratch.write("s.lua", example_text("nbody/stream.lua")); }
 
   Finished run(const std::string& catalogue, const std::string& options) const {
     scratch.write("c.csv", catalogue);

@@ -47,26 +47,27 @@ TEST(StarFiles, WhatCouldBeMisreadIsRefused) {
       {"1.5\t2.5\t1,234\n", "s:1: r is \"1,234\", but this line also has decimal points"}};
   for (const auto& test : cases) {
     Host host;
-    EXPECT_THAT(error_of([&] { separation::parse_stars("s", test.first, host); }),
+    EXPECT_THAT(error_of([&] { separation::read_stars(Scratch().write("s", test.first), host); }),
                 HasSubstr(test.second));
   }
 }
 
 TEST(KeyedFiles, ACommaInAValueIsRefused) {
   Host host;
-  const std::string legacy = read_text(kExamples / "separation/stripe.txt", 1 << 20);
+  const std::string legacy = example_text("separation/stripe.txt");
   for (const std::string& text :
        {replaced(legacy, "0.997", "0,997"), replaced(legacy, "22.5", "22,4")}) {
     EXPECT_THAT(error_of([&] { separation::parse_legacy_parameters("p", text, host); }),
                 HasSubstr("has too many numbers"));
   }
-  EXPECT_THAT(error_of([&] { nbody::parse_histogram("h", "n = 1,500", host); }),
+  EXPECT_THAT(error_of([&] { nbody::read_histogram(Scratch().write("h", "n = 1,500"), host); }),
               HasSubstr("h:1: n has too many numbers"));
 }
 
 TEST(BodyFiles, ColumnsAreFoundByName) {
   const nbody::Body body =
-      nbody::parse_bodies("b", "sep=,\nmass,note,v_z,v_y,v_x,z,y,x,id,type\n7,,6,5,4,3,2,1,8,-1\n")
+      nbody::read_bodies(
+          Scratch().write("b", "sep=,\nmass,note,v_z,v_y,v_x,z,y,x,id,type\n7,,6,5,4,3,2,1,8,-1\n"))
           .at(0);
   EXPECT_TRUE((body.position == Vector{1, 2, 3} && body.velocity == Vector{4, 5, 6}));
   EXPECT_TRUE(body.mass == 7 && body.id == 8 && body.dark);

@@ -86,8 +86,7 @@ int time_separation(const Words& words, Session& session) {
   if (!line.parse_only_options(words)) return 0;
 
   ParameterFile file = read_parameter_file(input.parameter_file, {}, session);
-  file.model.modfit = input.modfit;
-  file.model.power_law = input.power_law;
+  file.model = input.completed(file.model);
   Random random(seed);
   std::vector<Parameters> units;
   while (units.size() < draws) {

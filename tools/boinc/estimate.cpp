@@ -95,9 +95,7 @@ SeparationCost estimate(const separation::InputOptions& inputs,
                         std::span<const separation::Parameters> candidates, Host& host) {
   using namespace separation;
   if (inputs.method != Method::kFast) throw Error("volunteers run only --method fast");
-  ParameterFile file = read_parameter_file(inputs.parameter_file, {}, host);
-  file.model.modfit = inputs.modfit;
-  file.model.power_law = inputs.power_law;
+  const ParameterFile file = read_parameter_file(inputs.parameter_file, {}, host);
   const size_t streams = file.parameters.streams.size();
   for (size_t i = 0; i < candidates.size(); ++i) {
     try {
@@ -114,7 +112,7 @@ SeparationCost estimate(const separation::InputOptions& inputs,
   cost.setup.seconds = seconds_of([&] {
     const Stars stars = read_stars(inputs.star_file, host);
     cost.setup.bytes = 8.0 * static_cast<double>(stars.size() * (streams + 24));
-    evaluator.emplace(device, file.model, stars, inputs.method);
+    evaluator.emplace(device, inputs.completed(file.model), stars, inputs.method);
     // The first likelihood also builds the rules that the others share.
     evaluator->evaluate(candidates.first(1));
   });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tools/fit/minimise.hpp"
 #include "tools/fit/workers.hpp"
 
 namespace starwake::fit {
@@ -131,29 +132,38 @@ Point Emulator::walk(const Point& whitened_features, double temperature, Random&
   return place;
 }
 
-Rows Emulator::draw(const Point& summaries, size_t count, double widening, Random& random) const {
-  const Point whitened_features = noise_.forward(features_.of(summaries));
+// Each search has its own random numbers, so the threads change nothing.
+Rows Emulator::repeat(size_t count, Random& random,
+                      const std::function<Point(Random&)>& search) const {
   const u32 first_seed = random.next_seed();
   Rows places(count);
   in_parallel(count, threads_, [&](size_t i, size_t) {
     Random own(first_seed + i);
-    places[i] = walk(whitened_features, square(widening), own);
+    places[i] = search(own);
   });
   return places;
 }
 
-// Most walks may end on a broad, lower hill, so only the highest count. Their middle is steadier
-// than the very top, which small errors of learning move.
+Rows Emulator::draw(const Point& summaries, size_t count, double widening, Random& random) const {
+  const Point whitened_features = noise_.forward(features_.of(summaries));
+  return repeat(count, random,
+                [&](Random& own) { return walk(whitened_features, square(widening), own); });
+}
+
+// One long search ends on a broad, lower hill more often than the best of several short ones.
 Point Emulator::place_of(const Point& summaries, Random& random) const {
   const Point whitened_features = noise_.forward(features_.of(summaries));
-  Rows cloud = draw(summaries, 64, 0.5, random);
-  std::ranges::stable_sort(cloud, std::greater(), [&](const Point& place) {
-    return log_likelihood(place, whitened_features);
-  });
-  cloud.resize(11);
-  Point place;
-  for (const Point& coordinate : transposed(cloud)) place.push_back(quantile(coordinate, 0.5));
-  return place;
+  const auto cost = [&](const Point& place) {
+    return std::max(0.0, support_.excess(place)) - log_likelihood(place, whitened_features);
+  };
+  Space box;
+  for (const Point& coordinate : transposed(places_))
+    box.push_back({"", std::ranges::min(coordinate), std::ranges::max(coordinate)});
+  const int size = static_cast<int>(box.size());
+  const Effort effort = {5U * (size + 1), 20 * size * size + 100};
+  return std::ranges::min(
+      repeat(16, random, [&](Random& own) { return explore(cost, box, effort, own).at; }), {},
+      cost);
 }
 
 }  // namespace starwake::fit

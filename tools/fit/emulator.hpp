@@ -3,6 +3,8 @@
 // the runs, and it finds a best place that lies at the edge of a plateau.
 #pragma once
 
+#include <functional>
+
 #include "tools/fit/features.hpp"
 #include "tools/fit/region.hpp"
 
@@ -19,6 +21,7 @@ class Emulator {
 
   // Places near the samples, spread `widening` times as far as the summaries allow.
   Rows draw(const Point& summaries, size_t count, double widening, Random& random) const;
+  // The likeliest place among the samples.
   Point place_of(const Point& summaries, Random& random) const;
 
  private:
@@ -32,6 +35,7 @@ class Emulator {
   void learn(const Rows& features);
   double log_likelihood(const Point& place, const Point& whitened_features) const;
   Point walk(const Point& whitened_features, double temperature, Random& random) const;
+  Rows repeat(size_t count, Random& random, const std::function<Point(Random&)>& search) const;
 
   size_t threads_;
   Features features_;

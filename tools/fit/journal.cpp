@@ -90,6 +90,15 @@ void Journal::add(const std::string& kind, const Point& question, const Answer& 
   append(text + " " + check_of(text) + "\n");
 }
 
+Answer Journal::recall(const std::string& kind, const Point& question, size_t size,
+                       const std::function<Answer()>& compute) {
+  Answer answer = find(kind, question).value_or(Answer());
+  if (answer.size() == size) return answer;
+  answer = compute();
+  if (answer.size() == size) add(kind, question, answer);
+  return answer;
+}
+
 void Journal::append(const std::string& text) {
   if (!(file_ << text << std::flush))
     throw Error("{}: it cannot be written: {}", path_.string(), std::strerror(errno));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <fstream>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -23,6 +24,10 @@ class Journal {
   // `kind` is one word, which says what was asked.
   std::optional<Answer> find(const std::string& kind, const Point& question) const;
   void add(const std::string& kind, const Point& question, const Answer& answer);
+
+  // The stored answer, or else that of `compute`. Only one of `size` numbers is stored or trusted.
+  Answer recall(const std::string& kind, const Point& question, size_t size,
+                const std::function<Answer()>& compute);
 
   const Path& path() const { return path_; }
   size_t restored() const { return restored_; }

@@ -4,15 +4,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <memory>
 
 namespace starwake::fit {
 namespace {
 
-class Slsqp {
+class Minimiser {
  public:
-  Slsqp(const Function& function, size_t size, Stop stop)
-      : function_(function), handle_(nlopt_create(NLOPT_LD_SLSQP, size), nlopt_destroy) {
+  Minimiser(nlopt_algorithm method, const Function& function, size_t size, Stop stop)
+      : function_(function), handle_(nlopt_create(method, size), nlopt_destroy) {
     if (!handle_) throw std::bad_alloc();
     nlopt_set_min_objective(get(), call, this);
     nlopt_set_ftol_abs(get(), stop.gain);
@@ -20,6 +21,13 @@ class Slsqp {
   }
 
   nlopt_opt get() const { return handle_.get(); }
+
+  void keep_within(const Space& space) const {
+    for (size_t i = 0; i < space.size(); ++i) {
+      nlopt_set_lower_bound(get(), static_cast<int>(i), space[i].lower);
+      nlopt_set_upper_bound(get(), static_cast<int>(i), space[i].upper);
+    }
+  }
 
   // However NLopt ends, which near a minimum is often for rounding, the best call stands.
   Minimum run(Point start) {
@@ -34,7 +42,7 @@ class Slsqp {
  private:
   // An exception may not pass through C.
   static double call(unsigned size, const double* x, double* slope, void* data) {
-    Slsqp& self = *static_cast<Slsqp*>(data);
+    Minimiser& self = *static_cast<Minimiser*>(data);
     const auto is_finite = [](double value) { return std::isfinite(value); };
     const Point at(x, x + size);
     Point gradient(size);
@@ -79,11 +87,8 @@ Minimum minimise(const Function& function, const Space& space, const Point& star
   const Function inside = [&](const Point& x, Point* gradient) {
     return function(clamped(space, x), gradient);
   };
-  Slsqp slsqp(inside, start.size(), stop);
-  for (size_t i = 0; i < space.size(); ++i) {
-    nlopt_set_lower_bound(slsqp.get(), static_cast<int>(i), space[i].lower);
-    nlopt_set_upper_bound(slsqp.get(), static_cast<int>(i), space[i].upper);
-  }
+  Minimiser slsqp(NLOPT_LD_SLSQP, inside, start.size(), stop);
+  slsqp.keep_within(space);
   const Minimum found = slsqp.run(clamped(space, start));
   return {clamped(space, found.at), found.value};
 }
@@ -120,11 +125,26 @@ Minimum minimise(const Function& function, const Space& space, const Point& star
     if (gradient != nullptr) *gradient = hessian.forward(*gradient);
     return value;
   };
-  Slsqp slsqp(whitened, size, stop);
+  Minimiser slsqp(NLOPT_LD_SLSQP, whitened, size, stop);
   const Point tolerances(2 * size, 1e-6);
   nlopt_add_inequality_mconstraint(slsqp.get(), 2 * size, Walls::call, &walls, tolerances.data());
   const Minimum found = slsqp.run(Point(size));
   return {point_at(found.at), found.value};
+}
+
+Minimum explore(const std::function<double(const Point&)>& function, const Space& space,
+                Effort effort, Random& random) {
+  // The population is kept sorted, and NaN has no place in that order.
+  const Function ordered = [&](const Point& x, Point* /*gradient*/) {
+    return std::fmin(function(x), std::numeric_limits<double>::max());
+  };
+  Minimiser search(NLOPT_GN_CRS2_LM, ordered, space.size(), {0, effort.calls});
+  search.keep_within(space);
+  nlopt_set_population(search.get(), effort.population);
+  nlopt_srand(random.next_seed());  // each thread has its own generator
+  Point first;
+  for (const Parameter& range : space) first.push_back(random.between(range.lower, range.upper));
+  return search.run(first);
 }
 
 }  // namespace starwake::fit

@@ -1,8 +1,9 @@
-// Local minimisers, from NLopt. These use neither random numbers nor the C library's functions.
+// Minimisers, from NLopt. These methods use none of the C library's inexact functions.
 #pragma once
 
 #include <functional>
 
+#include "common/random.hpp"
 #include "tools/fit/algebra.hpp"
 
 namespace starwake::fit {
@@ -26,5 +27,14 @@ Minimum minimise(const Function& function, const Space& space, const Point& star
 // The same with a first estimate of the Hessian.
 Minimum minimise(const Function& function, const Space& space, const Point& start, Stop stop,
                  const Cholesky& hessian);
+
+struct Effort {
+  unsigned population;  // more than there are coordinates
+  int calls;
+};
+
+// A global search, without gradients: controlled random search with local mutation.
+Minimum explore(const std::function<double(const Point&)>& function, const Space& space,
+                Effort effort, Random& random);
 
 }  // namespace starwake::fit

@@ -67,10 +67,10 @@ Region Region::round(Point centre, double width) {
   return {std::move(centre), identity, width};
 }
 
-bool Region::covers(const Point& place) const {
+double Region::excess(const Point& place) const {
   const Point z = whitened(place);
   const auto size = static_cast<double>(z.size());
-  return inner(z, z) <= size + 4 * std::sqrt(2 * size);
+  return inner(z, z) - (size + 4 * std::sqrt(2 * size));
 }
 
 // What falls outside too often is reflected at the walls, which for a wide region is uniform.

@@ -39,8 +39,9 @@ class Region {
   const Cholesky& shape() const { return shape_; }
   // The offset from the centre, in standard deviations.
   Point whitened(const Point& place) const { return shape_.forward(difference(place, centre_)); }
-  // Whether the place is no farther out than nearly all draws are.
-  bool covers(const Point& place) const;
+  // By how much its squared offset exceeds that of nearly all draws.
+  double excess(const Point& place) const;
+  bool covers(const Point& place) const { return excess(place) <= 0; }
   Point draw(Random& random) const;
 
  private:

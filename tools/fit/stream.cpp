@@ -172,14 +172,11 @@ std::string Stream::failure(const Evaluation& evaluation) {
 }
 
 std::vector<Derived> Stream::describe(const std::vector<Trial>& trials, Journal& journal) {
-  const std::string kind = "dwarf";
   Rows measurements(trials.size());
   workers_->run(trials.size(), [&](size_t index, Worker& worker) {
-    const Point question = trials[index].question();
-    std::optional<Answer> known = journal.find(kind, question);
-    if (known && !known->empty() && known->size() != kDwarfQuantities) known.reset();
-    measurements[index] = known ? *known : simulate(trials[index], worker.device, true);
-    if (!known) journal.add(kind, question, measurements[index]);
+    measurements[index] = journal.recall("dwarf", trials[index].question(), kDwarfQuantities, [&] {
+      return simulate(trials[index], worker.device, true);
+    });
   });
   return dwarf_quantities(measurements);
 }

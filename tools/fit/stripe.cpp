@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "separation/evaluator.hpp"
+#include "separation/report.hpp"
 
 namespace starwake::fit {
 namespace {
@@ -72,9 +72,7 @@ Stripe::Stripe(const Options& options, Host& host) : options_(options), host_(ho
   const separation::InputOptions& input = options.stripe;
   const separation::ParameterFile file =
       separation::read_parameter_file(input.parameter_file, {}, host);
-  model_ = file.model;
-  model_.modfit = input.modfit;
-  model_.power_law = input.power_law;
+  model_ = input.completed(file.model);
   space_ = space_of(file);
   values_ = options.start.value_or(file.parameters.values());
   if (values_.size() != space_.size())

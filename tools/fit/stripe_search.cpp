@@ -1,5 +1,5 @@
 // The global search: climbs of the binned likelihood, each from an earlier maximum in which a
-// stream was replaced by a random one.
+// stream was sought anew over the whole stripe.
 #include <algorithm>
 
 #include "common/random.hpp"
@@ -11,7 +11,8 @@ namespace {
 
 constexpr size_t kClimbsPerRound = 16;
 constexpr size_t kParents = 4;
-constexpr int kDrawsPerStream = 8;
+// More calls lead more often to the same few streams, and no sooner to the best maximum.
+constexpr Effort kEffortPerStream = {8, 24};
 // In the natural logarithm of the likelihood.
 constexpr double kSameMaximum = 0.3;
 constexpr double kBinningError = 3;
@@ -112,9 +113,13 @@ class Breeder {
 
   Point fresh() {
     Point values(space_.size());
-    draw(values, kHaloWeight, 0.99, 1);
-    draw(values, kFlattening, 0.5, 1);
-    for (size_t j = 0; j < stream_count(space_); ++j) draw_stream(values, j);
+    set(values, kHaloWeight, 0.99, 1, random_.open());
+    set(values, kFlattening, 0.5, 1, random_.open());
+    for (size_t j = 0; j < stream_count(space_); ++j) {
+      Point shares(kTubeParameters);
+      for (double& share : shares) share = random_.open();
+      place_stream(values, j, shares);
+    }
     for (size_t j = 0; j < stream_count(space_); ++j) replace_stream(values, j);
     return values;
   }
@@ -128,50 +133,50 @@ class Breeder {
   }
 
  private:
-  void draw(Point& values, size_t i, double lower, double upper) {
+  // To `share` of the way through a likely range, as far as the bounds admit that.
+  void set(Point& values, size_t i, double lower, double upper, double share) const {
     const Parameter range = narrowed(space_[i], lower, upper);
-    values[i] = random_.between(range.lower, range.upper);
+    values[i] = range.lower + (range.upper - range.lower) * share;
   }
 
-  void draw_logarithm(Point& values, size_t i, double lower, double upper) {
+  void set_logarithm(Point& values, size_t i, double lower, double upper, double share) const {
     const Parameter range = narrowed(space_[i], lower, upper);
-    if (!range.is_free() || range.lower <= 0) return draw(values, i, lower, upper);
-    values[i] = range.lower * portable::pow(range.upper / range.lower, random_.open());
+    if (!range.is_free() || range.lower <= 0) return set(values, i, lower, upper, share);
+    values[i] = range.lower * portable::pow(range.upper / range.lower, share);
   }
 
-  void draw_stream(Point& values, size_t j) {
+  void place_stream(Point& values, size_t j, const Point& shares) const {
     const separation::Axis& mu = cells_.model.boxes.front().mu;
-    draw(values, index_of(j, kEpsilon), -4, -2);
-    draw(values, index_of(j, kMu), mu.min, mu.max);
-    draw_logarithm(values, index_of(j, kRadius), 5, cells_.distances.back() / 2);
-    draw(values, index_of(j, kTheta), 0, pi);
-    draw(values, index_of(j, kPhi), 0, pi);
-    draw_logarithm(values, index_of(j, kSigma), 0.5, 10);
+    set(values, index_of(j, kEpsilon), -4, -2, shares[kEpsilon]);
+    set(values, index_of(j, kMu), mu.min, mu.max, shares[kMu]);
+    set_logarithm(values, index_of(j, kRadius), 5, cells_.distances.back() / 2, shares[kRadius]);
+    set(values, index_of(j, kTheta), 0, pi, shares[kTheta]);
+    set(values, index_of(j, kPhi), 0, pi, shares[kPhi]);
+    set_logarithm(values, index_of(j, kSigma), 0.5, 10, shares[kSigma]);
   }
 
   // A thin tube that runs along the stripe has a basin that random directions seldom hit.
-  void lay_in_plane(Point& values, size_t j) {
+  void lay_in_plane(Point& values, size_t j, const Point& shares) const {
     const Vector axis = separation::stripe_direction(separation::stripe_frame(cells_.model.stripe),
-                                                     random_.between(0, 360), 0);
+                                                     360 * shares[kPhi], 0);
     const Vector upper = axis.y < 0 ? -axis : axis;
     values[index_of(j, kTheta)] = portable::acos(upper.z);
     values[index_of(j, kPhi)] = portable::atan2(upper.y, upper.x);
-    draw_logarithm(values, index_of(j, kSigma), 0.2, 2);
+    set_logarithm(values, index_of(j, kSigma), 0.2, 2, shares[kSigma]);
     values = clamped(space_, values);
   }
 
   void replace_stream(Point& values, size_t j) {
     const bool in_plane = random_.open() < 0.25;
-    Point trial = values;
-    double best = -INFINITY;
-    for (int i = 0; i < kDrawsPerStream; ++i) {
-      draw_stream(trial, j);
-      if (in_plane) lay_in_plane(trial, j);
-      const double value = binned_.log_likelihood(trial);
-      if (value <= best) continue;
-      best = value;
-      values = trial;
-    }
+    const auto move_to = [&](const Point& shares) {
+      place_stream(values, j, shares);
+      if (in_plane) lay_in_plane(values, j, shares);
+    };
+    const auto cost = [&](const Point& shares) {
+      move_to(shares);
+      return -binned_.log_likelihood(values);
+    };
+    move_to(explore(cost, Space(kTubeParameters, {"", 0, 1}), kEffortPerStream, random_).at);
   }
 
   const StripeCells& cells_;
@@ -212,15 +217,13 @@ Minimum remembered_climb(const Point& start, const StripeCells& cells, Ledger& l
   Point question = start;
   for (const Parameter& range : ledger.space())
     question.insert(question.end(), {range.lower, range.upper});
-  const std::optional<Answer> known = ledger.journal().find("climb", question);
-  if (known && known->size() == start.size() + 1)
-    return {{known->begin(), known->end() - 1}, known->back()};
-  Minimum found = climb(start, cells, ledger.space(), binned);
-  order_streams(found.at, ledger.space());
-  Answer answer = found.at;
-  answer.push_back(found.value);
-  ledger.journal().add("climb", question, answer);
-  return found;
+  const Answer answer = ledger.journal().recall("climb", question, start.size() + 1, [&] {
+    Minimum found = climb(start, cells, ledger.space(), binned);
+    order_streams(found.at, ledger.space());
+    found.at.push_back(found.value);
+    return found.at;
+  });
+  return {{answer.begin(), answer.end() - 1}, answer.back()};
 }
 
 }  // namespace
