@@ -124,19 +124,22 @@ void Device::sleep_until_idle(double expected_seconds) {
   if (!busy_) return;
   queue_ = {};
   const int mode = options_.polling_mode;
-  const double nap = expected_seconds * options_.wait_factor;
-  if (mode == -1 || !backend_->is_idle()) {
-    if (mode != -1 && nap > since_busy_.seconds()) sleep_for(nap - since_busy_.seconds());
-    if (mode == -1 || mode == 0) {
+  // An estimate may be far too high, and would stay so if it were slept through and then timed. So
+  // no part of the sleep is longer than the wait so far.
+  constexpr double kShortestNap = 1e-3;
+  // Polls grow sparser with the wait, so the device idles for at most a small share of it.
+  constexpr double kShortestPoll = 10e-6;
+  constexpr double kPollShare = 0.01;
+  while (mode == -1 || !backend_->is_idle()) {
+    const double waited = since_busy_.seconds();
+    const double nap = mode == -1 ? 0 : expected_seconds * options_.wait_factor - waited;
+    if (nap > 0) {
+      sleep_for(std::min(nap, std::max(kShortestNap, waited)));
+    } else if (mode == -1 || mode == 0) {
       backend_->finish();
+      break;
     } else {
-      // Polls grow sparser with the wait, so the device idles for at most a small share of it.
-      constexpr double kShortestPoll = 10e-6;
-      constexpr double kPollShare = 0.01;
-      while (!backend_->is_idle()) {
-        sleep_for(mode > 0 ? mode * 1e-3
-                           : std::max(kShortestPoll, kPollShare * since_busy_.seconds()));
-      }
+      sleep_for(mode > 0 ? mode * 1e-3 : std::max(kShortestPoll, kPollShare * waited));
     }
   }
   busy_ = false;

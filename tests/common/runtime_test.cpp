@@ -104,6 +104,19 @@ TEST(Device, EveryWayToWaitGivesTheResult) {
   }
 }
 
+// The last launch is expected to take years.
+TEST(Device, AWildEstimateIsNotSleptThrough) {
+  ComputeOptions options;
+  options.backend = BackendKind::kOpenCl;
+  options.responsive = false;
+  Device device = open_device(options);
+  Kernel kernel = device.kernel(runtime_kernels::program, "known_answers");
+  const Array<u64> answers = device.allocate<u64>(50'000);
+  for (int launch = 0; launch < 2; ++launch) device.run(kernel, {1, 200}, answers);
+  device.run(kernel, {answers.size(), 1e12}, answers);
+  EXPECT_NE(device.read(answers, answers.size()).back(), 0U);
+}
+
 TEST(ProgramCache, IsKeyedByEverythingAndHarmlessWhenDamaged) {
   const Scratch scratch;
   DeviceInfo device;

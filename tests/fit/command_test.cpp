@@ -123,6 +123,12 @@ TEST_F(Fit, RecoversADwarfThoughSomeCandidatesAreRefused) {
   EXPECT_NEAR(best[1], 12, 3 * errors[1]);
   EXPECT_LT(errors[0], 0.06);
   EXPECT_LT(errors[1], 1);
+  const Rows ranges = fit["best"]["ranges"];
+  for (const auto& [i, truth] : {std::pair(0, 0.3), {1, 12.0}}) {
+    EXPECT_THAT(ranges[i], ElementsAre(testing::Lt(truth), testing::Gt(truth)));
+    EXPECT_LT(ranges[i][1] - ranges[i][0], 8 * errors[i]);
+    EXPECT_THAT(last.out, HasSubstr(fmt::format("{:.4g} to {:.4g}", ranges[i][0], ranges[i][1])));
+  }
   EXPECT_NEAR(fit["dwarf"]["stellar_mass"]["value"], best[1] * 222288.47, 1);
   EXPECT_THAT(fit["parameters"]["names"], ElementsAre("radius", "mass"));
 

@@ -294,7 +294,7 @@ TEST(Polish, FindsTheBottomOfANoisyValleyFarFromItsStart) {
     }
   };
   Ledger ledger(space, valley, journal, SIZE_MAX, host);
-  polish_stream(Cube(space), {{0.5, 0.5, 0.2}, {{1e-3, 0, 0}, {0, 1e-3, 0}, {0, 0, 1e-3}}, {}},
+  polish_stream(Cube(space), {{0.5, 0.5, 0.2}, {{1e-3, 0, 0}, {0, 1e-3, 0}, {0, 0, 1e-3}}, {}, {}},
                 ledger, random);
   EXPECT_THAT(ledger.best()->trial.parameters,
               ElementsAre(DoubleNear(0.5, 0.04), DoubleNear(0.5, 0.04), DoubleNear(0, 0.01)));

@@ -21,6 +21,7 @@ struct Findings {
   Rows covariance;  // empty if there is none; NaN for a parameter without an error
   std::vector<size_t> at_bound;
   Rows refits;  // the search's estimate less the error of each refit
+  Rows ranges;  // by parameter, the least and the most that the data allow; empty if unknown
   std::vector<Derived> dwarf;
 };
 

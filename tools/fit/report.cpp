@@ -26,6 +26,7 @@ Json best_json(const Report& report) {
   for (size_t i = 0; i < findings.covariance.size(); ++i)
     json["errors"].push_back(error_of(findings, i));
   if (!findings.covariance.empty()) json["covariance"] = findings.covariance;
+  if (!findings.ranges.empty()) json["ranges"] = findings.ranges;
   json["at_bound"] = Json::array();
   for (const size_t i : findings.at_bound)
     json["at_bound"].push_back(report.ledger.space()[i].name);
@@ -77,7 +78,12 @@ std::string fit_table(const Ledger& ledger, const Findings& findings) {
                              ? (is_high ? "at its upper bound" : "at its lower bound")
                          : !findings.covariance.empty() && !(error < telling) ? "hardly constrained"
                                                                               : "";
-    text += table_row(p.name, values[i], error, remark);
+    const std::string range =
+        p.is_free() && !findings.ranges.empty()
+            ? fmt::format("{:.4g} to {:.4g}", findings.ranges[i][0], findings.ranges[i][1])
+            : "";
+    text += table_row(p.name, values[i], error,
+                      range + (range.empty() || *remark == 0 ? "" : ", ") + remark);
   }
   for (const Derived& quantity : findings.dwarf)
     text += table_row(quantity.label, quantity.value, quantity.error, "");

@@ -54,6 +54,18 @@ bool is_mostly_noise(const std::vector<const Evaluation*>& runs, Host& host) {
   return true;
 }
 
+// Unlike the errors, these show a second maximum or a plateau on one side.
+Rows ranges_of(const Rows& cloud, const Cube& cube, const Point& best) {
+  Rows values;
+  for (const Point& place : cloud) values.push_back(cube.values_at(place));
+  Rows ranges;
+  for (const Point& own : transposed(values)) {
+    const double value = best[ranges.size()];
+    ranges.push_back({std::min(value, quantile(own, 0.01)), std::max(value, quantile(own, 0.99))});
+  }
+  return ranges;
+}
+
 }  // namespace
 
 Answer Simulated::answer() const {
@@ -205,6 +217,7 @@ Findings Stream::fit(Ledger& ledger) {
     const double margin = std::clamp(std::sqrt(location.covariance[k][k]), 0.01, 0.05);
     if (std::min(place[k], 1 - place[k]) <= margin) findings.at_bound.push_back(free[k]);
   }
+  findings.ranges = ranges_of(location.cloud, cube, best);
   // The spread is taken about the best, so it includes how far the polish went from the estimate.
   Rows offsets;
   // The counts choose the step, so that the remnant lies where the data have it.

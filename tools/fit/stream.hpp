@@ -53,6 +53,7 @@ Words arguments_of(const Point& values);
 struct Location {
   Point place;
   Rows covariance;  // of the place
+  Rows cloud;       // places that the data allow, if a likelihood was learnt
   Rows errors;      // of the refits: the place found less the true one
   bool finished = true;
 };

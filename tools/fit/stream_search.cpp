@@ -111,6 +111,7 @@ class Locator {
     const size_t batches = coarseness == Coarseness::kFewBodies ? 3 : 10;
     const size_t enough = std::min(kMostSamples, batches * batch_);
     emulator_.reset();
+    location_.cloud.clear();
     Samples all;
     for (size_t round = 0; round < batches * 8 / 5; ++round) {
       simulate("search", batch_, coarseness, all);
@@ -136,7 +137,8 @@ class Locator {
     for (size_t round = 0;; ++round) {
       emulator_.emplace(near_, threads_);
       location_.place = emulator_->place_of(observed_, random_);
-      location_.covariance = covariance_of(emulator_->draw(observed_, 2 * batch_, 1, random_));
+      location_.cloud = emulator_->draw(observed_, 2 * batch_, 1, random_);
+      location_.covariance = covariance_of(location_.cloud);
       show_estimate();
       const bool has_enough = near_.size() >= kSamplesPerFeature * emulator_->feature_count();
       if (round == kMostRounds || (has_enough && round >= kFewestRounds)) return;
