@@ -257,7 +257,7 @@ TEST(Emulator, IsNotDrawnToTheMiddleOfItsSamplesAndKnowsItsErrors) {
     samples.places.push_back(region.draw(random));
     samples.summaries.push_back(observe_with_plateau(samples.places.back(), random));
   }
-  const Emulator emulator(samples, 2);
+  const Emulator emulator(samples, Emulator::Detail::kRough, 2);
   const Point clean = observe_with_plateau({0.7, 0.55}, random, 0);
   // A regression on the summaries would give 0.67.
   EXPECT_THAT(emulator.place_of(clean, random),
@@ -269,6 +269,27 @@ TEST(Emulator, IsNotDrawnToTheMiddleOfItsSamplesAndKnowsItsErrors) {
   EXPECT_NEAR(std::sqrt(spread[1][1]), 0.02 / slope, 0.003);
 }
 
+// The summary rises steeply below 0.15, where one sample in ten lies.
+TEST(Emulator, TheFineOneFollowsASteepRiseAmongFewSamples) {
+  const auto rise = [](double x) { return std::tanh(25 * (x - 0.1)) + 3 * x; };
+  Random random(3);
+  Samples samples;
+  while (samples.size() < 1000) {
+    const double x = samples.size() % 5 < 3 ? random.open() : random.between(0.5, 1);
+    samples.places.push_back({x});
+    samples.summaries.push_back({rise(x) + 0.1 * normal_draw(random)});
+  }
+  const auto worst_miss = [&](Emulator::Detail detail) {
+    const Emulator emulator(samples, detail, 1);
+    double worst = 0;
+    for (const double x : {0.07, 0.1, 0.13})
+      worst = std::max(worst, std::fabs(emulator.place_of({rise(x)}, random)[0] - x));
+    return worst;
+  };
+  EXPECT_LT(worst_miss(Emulator::Detail::kFine), 0.01);
+  EXPECT_GT(worst_miss(Emulator::Detail::kRough), 0.01);
+}
+
 TEST(Emulator, SpreadsOverTheSamplesIfTheyTellNothing) {
   Random random(3);
   Samples samples;
@@ -276,7 +297,7 @@ TEST(Emulator, SpreadsOverTheSamplesIfTheyTellNothing) {
     samples.places.push_back({random.open()});
     samples.summaries.push_back({1, NAN});
   }
-  const Rows draws = Emulator(samples, 1).draw({1, NAN}, 400, 1, random);
+  const Rows draws = Emulator(samples, Emulator::Detail::kFine, 1).draw({1, NAN}, 400, 1, random);
   EXPECT_NEAR(covariance_of(draws)[0][0], 1.0 / 12, 0.015);
 }
 

@@ -8,7 +8,9 @@
 namespace starwake::fit {
 namespace {
 
-constexpr size_t kStepsPerCoordinate = 8;
+// Along each coordinate.
+constexpr size_t kStepsAtQuantiles = 8;
+constexpr size_t kEvenSteps = 16;
 // Of Student's distribution, which the noise is taken to follow.
 constexpr double kFreedom = 8;
 
@@ -38,22 +40,34 @@ Cholesky noise_of(const Rows& residuals) {
 
 }  // namespace
 
-Emulator::Emulator(const Samples& samples, size_t threads)
+Emulator::Emulator(const Samples& samples, Detail detail, size_t threads)
     : threads_(threads),
       features_(samples),
       places_(samples.places),
       support_(mean_of(places_), covariance_of(places_), 1) {
   const Rows coordinates = transposed(places_);
   for (size_t c = 0; c < coordinates.size(); ++c) {
-    const auto edge = [&](size_t k) {
-      return quantile(coordinates[c], std::clamp(1.0 * k / kStepsPerCoordinate, 0.01, 0.99));
+    const auto at_quantile = [&](double share) {
+      return quantile(coordinates[c], std::clamp(share, 0.01, 0.99));
     };
-    for (size_t k = 0; k < kStepsPerCoordinate; ++k)
-      steps_.push_back({c, (edge(k) + edge(k + 1)) / 2, edge(k + 1) - edge(k) + 1e-9});
+    add_steps(c, kStepsAtQuantiles, at_quantile);
+    if (detail == Detail::kRough) continue;
+    const double low = at_quantile(0);
+    const double high = at_quantile(1);
+    add_steps(c, kEvenSteps, [&](double share) { return low + (high - low) * share; });
   }
   Rows features;
   for (const Point& summaries : samples.summaries) features.push_back(features_.of(summaries));
   learn(features);
+}
+
+void Emulator::add_steps(size_t coordinate, size_t count,
+                         const std::function<double(double)>& edge_at) {
+  for (size_t k = 0; k < count; ++k) {
+    const double from = edge_at(1.0 * k / count);
+    const double to = edge_at((k + 1.0) / count);
+    steps_.push_back({coordinate, (from + to) / 2, to - from + 1e-9});
+  }
 }
 
 Point Emulator::terms_at(const Point& place) const {

@@ -15,7 +15,11 @@ class Emulator {
   // The noise's covariance is learnt whole.
   static constexpr size_t kMostFeatures = 250;
 
-  Emulator(const Samples& samples, size_t threads);
+  // The rough one has its steps where the samples are dense. The fine one takes longer, and also
+  // follows a steep change where they are sparse, as they are beside a plateau.
+  enum class Detail { kRough, kFine };
+
+  Emulator(const Samples& samples, Detail detail, size_t threads);
 
   size_t feature_count() const { return features_.size(); }
 
@@ -31,6 +35,8 @@ class Emulator {
     double middle, width;
   };
 
+  void add_steps(size_t coordinate, size_t count,
+                 const std::function<double(double share)>& edge_at);
   Point terms_at(const Point& place) const;
   void learn(const Rows& features);
   double log_likelihood(const Point& place, const Point& whitened_features) const;

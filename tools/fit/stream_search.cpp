@@ -75,6 +75,7 @@ class Locator {
     within_share(share, [&] { narrow(coarseness); });
     if (near_.size() > 0 && estimator_->feature_count() <= Emulator::kMostFeatures)
       within_share(share, [&] { sharpen(coarseness); });
+    if (emulator_) emulate(Emulator::Detail::kFine);
   }
 
   // As many as the limit allows, and at least one.
@@ -135,15 +136,19 @@ class Locator {
     // It has too many coefficients for fewer.
     if (near_.size() < 40 * cube_.size()) return;
     for (size_t round = 0;; ++round) {
-      emulator_.emplace(near_, threads_);
-      location_.place = emulator_->place_of(observed_, random_);
-      location_.cloud = emulator_->draw(observed_, 2 * batch_, 1, random_);
-      location_.covariance = covariance_of(location_.cloud);
-      show_estimate();
+      emulate(Emulator::Detail::kRough);
       const bool has_enough = near_.size() >= kSamplesPerFeature * emulator_->feature_count();
       if (round == kMostRounds || (has_enough && round >= kFewestRounds)) return;
       simulate("search", 4 * batch_, coarseness, near_);
     }
+  }
+
+  void emulate(Emulator::Detail detail) {
+    emulator_.emplace(near_, detail, threads_);
+    location_.place = emulator_->place_of(observed_, random_);
+    location_.cloud = emulator_->draw(observed_, 2 * batch_, 1, random_);
+    location_.covariance = covariance_of(location_.cloud);
+    show_estimate();
   }
 
   void show_estimate() const {
