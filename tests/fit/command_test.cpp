@@ -130,6 +130,7 @@ TEST_F(Fit, RecoversADwarfThoughSomeCandidatesAreRefused) {
     EXPECT_THAT(last.out, HasSubstr(fmt::format("{:.4g} to {:.4g}", ranges[i][0], ranges[i][1])));
   }
   EXPECT_NEAR(fit["dwarf"]["stellar_mass"]["value"], best[1] * 222288.47, 1);
+  EXPECT_NEAR(fit["dwarf"]["stellar_mass"]["error"].get<double>() / 222288.47 / errors[1], 1, 0.2);
   EXPECT_THAT(fit["parameters"]["names"], ElementsAre("radius", "mass"));
 
   const Json again = result_of("starwake-nbody -f dwarf.lua -h data.hist " + best_arguments());

@@ -66,6 +66,20 @@ Rows ranges_of(const Rows& cloud, const Cube& cube, const Point& best) {
   return ranges;
 }
 
+// The first few, scaled along each coordinate to be as large as all of them are.
+Rows few_of(const Rows& errors) {
+  if (errors.empty()) return {};
+  Rows few = errors;
+  few.resize(std::min(few.size(), kScatterRuns));
+  const Rows wanted = second_moments(errors);
+  const Rows found = second_moments(few);
+  for (Point& error : few) {
+    for (size_t k = 0; k < error.size(); ++k)
+      error[k] *= found[k][k] > 0 ? std::sqrt(wanted[k][k] / found[k][k]) : 1;
+  }
+  return few;
+}
+
 }  // namespace
 
 Answer Simulated::answer() const {
@@ -220,18 +234,19 @@ Findings Stream::fit(Ledger& ledger) {
   findings.ranges = ranges_of(location.cloud, cube, best);
   // The spread is taken about the best, so it includes how far the polish went from the estimate.
   Rows offsets;
+  const auto less = [&](const Point& error) {
+    return cube.unbounded_values_at(difference(location.place, error));
+  };
+  for (const Point& error : location.errors)
+    offsets.push_back(difference(findings.refits.emplace_back(less(error)), best));
+  if (!offsets.empty()) findings.covariance = second_moments(offsets);
+
   // The counts choose the step, so that the remnant lies where the data have it.
   std::vector<Trial> dwarfs = {{best, static_cast<u32>(Coarseness::kCountsOnly)}};
-  for (const Point& error : location.errors) {
-    const Point other = cube.unbounded_values_at(difference(location.place, error));
-    offsets.push_back(difference(other, best));
-    findings.refits.push_back(other);
-    if (dwarfs.size() <= kScatterRuns) {
-      dwarfs.push_back({clamped(space_, other), static_cast<u32>(Coarseness::kLongSteps),
-                        static_cast<u32>(dwarfs.size())});
-    }
+  for (const Point& error : few_of(location.errors)) {
+    dwarfs.push_back({clamped(space_, less(error)), static_cast<u32>(Coarseness::kLongSteps),
+                      static_cast<u32>(dwarfs.size())});
   }
-  if (!offsets.empty()) findings.covariance = second_moments(offsets);
   if (failure(*ledger.best()).empty()) findings.dwarf = describe(dwarfs, ledger.journal());
   return findings;
 }
