@@ -175,8 +175,9 @@ TEST_F(Fit, UsesEveryGpuAndGoesOnWithTheCpuIfOneFails) {
     const std::string command = " starwake sweep " + model + " -i --backend ";
     const Json expected = result_of(command + "cpu")["evaluations"];
     std::filesystem::remove(scratch / "queues");
-    EXPECT_EQ(result_of(two_gpus + " LAYER_QUEUES=queues" + command + "opencl")["evaluations"],
-              expected);
+    const Json shared =
+        result_of(fmt::format("{} LAYER_QUEUES=queues {} opencl", two_gpus, command));
+    EXPECT_EQ(shared["evaluations"], expected);
     EXPECT_THAT(scratch.read("queues"), testing::AllOf(HasSubstr("basic"), HasSubstr("pthread")));
   }
   // For one scalar thread, this is enough work for `auto` to take the GPUs.

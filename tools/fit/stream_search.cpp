@@ -136,19 +136,20 @@ class Locator {
     // It has too many coefficients for fewer.
     if (near_.size() < 40 * cube_.size()) return;
     for (size_t round = 0;; ++round) {
-      emulate(Emulator::Detail::kRough);
-      const bool has_enough = near_.size() >= kSamplesPerFeature * emulator_->feature_count();
+      const size_t features = emulate(Emulator::Detail::kRough).feature_count();
+      const bool has_enough = near_.size() >= kSamplesPerFeature * features;
       if (round == kMostRounds || (has_enough && round >= kFewestRounds)) return;
       simulate("search", 4 * batch_, coarseness, near_);
     }
   }
 
-  void emulate(Emulator::Detail detail) {
-    emulator_.emplace(near_, detail, threads_);
-    location_.place = emulator_->place_of(observed_, random_);
-    location_.cloud = emulator_->draw(observed_, 2 * batch_, 1, random_);
+  const Emulator& emulate(Emulator::Detail detail) {
+    const Emulator& emulator = emulator_.emplace(near_, detail, threads_);
+    location_.place = emulator.place_of(observed_, random_);
+    location_.cloud = emulator.draw(observed_, 2 * batch_, 1, random_);
     location_.covariance = covariance_of(location_.cloud);
     show_estimate();
+    return emulator;
   }
 
   void show_estimate() const {
