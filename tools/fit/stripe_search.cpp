@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kClimbsPerRound = 16;
 constexpr size_t kParents = 4;
-// More calls lead more often to the same few streams, and no sooner to the best maximum.
+// With 100 calls, the search reaches the best maximum no sooner.
 constexpr Effort kEffortPerStream = {8, 24};
 // In the natural logarithm of the likelihood.
 constexpr double kSameMaximum = 0.3;
