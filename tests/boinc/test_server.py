@@ -125,6 +125,24 @@ class Work(OnProject):
         for other in " -y", " --name B":
             self.assertIn("taken by other work", self.call(send + other, status=1))
 
+    def test_a_damaged_plan_is_refused_before_any_more_is_sent(self):
+        Path("p/hold").touch()
+        send = SEND_STRIPE + " --name b"
+        self.write_candidates(3)
+        self.call(send)
+        Path("p/starwake/batches/b/sent").unlink()
+        path = Path("p/starwake/batches/b/plan.json")
+        plan = json.loads(path.read_text())
+        for damage, cause in [
+            ({"first": 9}, "plan.json: its work units do not take the candidates in turn"),
+            ({"count": 0}, "plan.json: its work units do not take the candidates in turn"),
+            ({"count": -1}, "plan.json: a count is not a whole number"),
+            ({"count": 4}, "taken by other work"),
+        ]:
+            path.write_text(json.dumps(plan | {"units": [plan["units"][0] | damage]}))
+            self.assertIn(cause, self.call(send, status=1))
+        self.assertEqual(len(self.units()), 1)
+
     def test_bad_work_is_refused_before_any_is_sent(self):
         with open("list.txt", "a") as file:
             file.write("\n2" + " 1" * 13)

@@ -40,6 +40,8 @@ struct Plan {
   int format_version = 1;
   std::string digest;
   std::vector<Unit> units;
+
+  size_t candidates() const { return units.empty() ? 0 : units.back().first + units.back().count; }
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, format_version, digest, units)
 
@@ -72,8 +74,12 @@ class Batch {
     try {
       const auto plan = nlohmann::json::parse(read_file(path, 1 << 30));
       if (plan.at("format_version") != 1) throw Error("a later version wrote it");
+      size_t end = 0;
       for (const auto& unit : plan.at("units")) {
-        for (const char* key : {"first", "count"}) json_count<size_t>(unit.at(key));
+        const u32 count = json_count<u32>(unit.at("count"));
+        if (count == 0 || json_count<size_t>(unit.at("first")) != end)
+          throw Error("its work units do not take the candidates in turn");
+        end += count;
       }
       return plan;
     } catch (const std::exception& error) {
@@ -82,13 +88,14 @@ class Batch {
   }
 
   // `cut` is called only for a new batch, and `order` for each unit that is not yet sent.
-  size_t submit(const App& app, Digest work, const Policy& policy, Host& host,
+  size_t submit(const App& app, Digest work, size_t candidates, const Policy& policy, Host& host,
                 const std::function<std::vector<Unit>()>& cut,
                 const std::function<Order(const Unit&, const std::string& name)>& order) const {
     work.add(name_).add(app.name);
     const bool is_repeat = exists(record_ / "plan.json");
     const Plan planned = is_repeat ? plan() : Plan{1, work.hex(), cut()};
-    if (planned.digest != work.hex()) throw Error("the name {} is taken by other work", name_);
+    if (planned.digest != work.hex() || planned.candidates() != candidates)
+      throw Error("the name {} is taken by other work", name_);
     create_directories(record_);
     if (!is_repeat) write_file(record_ / "plan.json", nlohmann::json(planned).dump() + "\n");
     const Path counter = record_ / "sent";
@@ -247,7 +254,7 @@ size_t Project::submit(const std::string& name, const separation::InputOptions& 
                  {batch.stage_shared(inputs.parameter_file), batch.stage_shared(inputs.star_file),
                   batch.stage(unit_name + ".npy", own.npy())}};
   };
-  return batch.submit(kSeparation, work, policy_, host_, cut, order);
+  return batch.submit(kSeparation, work, candidates.size(), policy_, host_, cut, order);
 }
 
 size_t Project::submit(const std::string& name, const NbodyInputs& inputs,
@@ -284,7 +291,7 @@ size_t Project::submit(const std::string& name, const NbodyInputs& inputs,
     }
     return order;
   };
-  return batch.submit(kNbody, work, policy_, host_, cut, order);
+  return batch.submit(kNbody, work, candidates.size(), policy_, host_, cut, order);
 }
 
 size_t Project::unfinished(const std::string& name) const {

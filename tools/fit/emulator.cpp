@@ -146,22 +146,11 @@ Point Emulator::walk(const Point& whitened_features, double temperature, Random&
   return place;
 }
 
-// Each search has its own random numbers, so the threads change nothing.
-Rows Emulator::repeat(size_t count, Random& random,
-                      const std::function<Point(Random&)>& search) const {
-  const u32 first_seed = random.next_seed();
-  Rows places(count);
-  in_parallel(count, threads_, [&](size_t i, size_t) {
-    Random own(first_seed + i);
-    places[i] = search(own);
-  });
-  return places;
-}
-
 Rows Emulator::draw(const Point& summaries, size_t count, double widening, Random& random) const {
   const Point whitened_features = noise_.forward(features_.of(summaries));
-  return repeat(count, random,
-                [&](Random& own) { return walk(whitened_features, square(widening), own); });
+  return seeded_in_parallel(count, threads_, random, [&](size_t, Random& own) {
+    return walk(whitened_features, square(widening), own);
+  });
 }
 
 // One long search ends on a broad, lower hill more often than the best of several short ones.
@@ -175,9 +164,9 @@ Point Emulator::place_of(const Point& summaries, Random& random) const {
     box.push_back({"", std::ranges::min(coordinate), std::ranges::max(coordinate)});
   const int size = static_cast<int>(box.size());
   const Effort effort = {5U * (size + 1), 20 * size * size + 100};
-  return std::ranges::min(
-      repeat(16, random, [&](Random& own) { return explore(cost, box, effort, own).at; }), {},
-      cost);
+  const std::vector<Minimum> found = seeded_in_parallel(
+      16, threads_, random, [&](size_t, Random& own) { return explore(cost, box, effort, own); });
+  return std::ranges::min(found, {}, &Minimum::value).at;
 }
 
 }  // namespace starwake::fit

@@ -21,8 +21,6 @@ class Emulator {
 
   Emulator(const Samples& samples, Detail detail, size_t threads);
 
-  size_t feature_count() const { return features_.size(); }
-
   // Places near the samples, spread `widening` times as far as the summaries allow.
   Rows draw(const Point& summaries, size_t count, double widening, Random& random) const;
   // The likeliest place among the samples.
@@ -41,7 +39,6 @@ class Emulator {
   void learn(const Rows& features);
   double log_likelihood(const Point& place, const Point& whitened_features) const;
   Point walk(const Point& whitened_features, double temperature, Random& random) const;
-  Rows repeat(size_t count, Random& random, const std::function<Point(Random&)>& search) const;
 
   size_t threads_;
   Features features_;

@@ -135,21 +135,20 @@ class Locator {
     constexpr size_t kMostRounds = 10;
     // It has too many coefficients for fewer.
     if (near_.size() < 40 * cube_.size()) return;
-    for (size_t round = 0;; ++round) {
-      const size_t features = emulate(Emulator::Detail::kRough).feature_count();
-      const bool has_enough = near_.size() >= kSamplesPerFeature * features;
-      if (round == kMostRounds || (has_enough && round >= kFewestRounds)) return;
+    for (size_t round = 0; round < kMostRounds; ++round) {
+      const bool has_enough = near_.size() >= kSamplesPerFeature * Features(near_).size();
+      if (has_enough && round >= kFewestRounds) return;
+      emulate(Emulator::Detail::kRough);
       simulate("search", 4 * batch_, coarseness, near_);
     }
   }
 
-  const Emulator& emulate(Emulator::Detail detail) {
+  void emulate(Emulator::Detail detail) {
     const Emulator& emulator = emulator_.emplace(near_, detail, threads_);
     location_.place = emulator.place_of(observed_, random_);
     location_.cloud = emulator.draw(observed_, 2 * batch_, 1, random_);
     location_.covariance = covariance_of(location_.cloud);
     show_estimate();
-    return emulator;
   }
 
   void show_estimate() const {

@@ -108,8 +108,8 @@ Minimum climb(Point values, const StripeCells& cells, const Space& bounds, Binne
 
 class Breeder {
  public:
-  Breeder(const StripeCells& cells, const Space& space, BinnedStripe& binned, u32 seed)
-      : cells_(cells), space_(space), binned_(binned), random_(seed) {}
+  Breeder(const StripeCells& cells, const Space& space, BinnedStripe& binned, Random& random)
+      : cells_(cells), space_(space), binned_(binned), random_(random) {}
 
   Point fresh() {
     Point values(space_.size());
@@ -182,7 +182,7 @@ class Breeder {
   const StripeCells& cells_;
   const Space& space_;
   BinnedStripe& binned_;
-  Random random_;
+  Random& random_;
 };
 
 // Best first, and of those that score alike only the best.
@@ -241,16 +241,16 @@ std::vector<Point> search_stripe(const StripeCells& cells, const Options& option
   Random seeds(options.seed);
   std::vector<Minimum> ranked;
   for (size_t round = 0, last_gain = 0; round <= last_gain + patience; ++round) {
-    std::vector<Minimum> found(kClimbsPerRound);
-    const u32 first_seed = seeds.next_seed();
-    in_parallel(found.size(), thread_count(options.app.compute), [&](size_t i, size_t) {
+    const auto breed_and_climb = [&](size_t i, Random& random) {
       host.yield();
       BinnedStripe binned(cells, options.app.compute, host);
-      Breeder breeder(cells, space, binned, first_seed + static_cast<u32>(i));
+      Breeder breeder(cells, space, binned, random);
       const bool is_fresh = round == 0 || i % 4 == 0;
-      found[i] = remembered_climb(is_fresh ? breeder.fresh() : breeder.child_of(ranked), cells,
-                                  ledger, binned);
-    });
+      return remembered_climb(is_fresh ? breeder.fresh() : breeder.child_of(ranked), cells, ledger,
+                              binned);
+    };
+    const std::vector<Minimum> found = seeded_in_parallel(
+        kClimbsPerRound, thread_count(options.app.compute), seeds, breed_and_climb);
     const double before = round == 0 ? INFINITY : ranked.front().value;
     ranked.insert(ranked.end(), found.begin(), found.end());
     rank(ranked);

@@ -1,6 +1,7 @@
 // Spreads independent jobs over the cores, or over every GPU.
 #pragma once
 
+#include "common/random.hpp"
 #include "common/runtime/device.hpp"
 
 namespace starwake::fit {
@@ -10,6 +11,19 @@ size_t thread_count(const ComputeOptions& options);
 // Calls job(index, thread) for each index. After an exception no job is begun; it is thrown again
 // once the others have ended.
 void in_parallel(size_t jobs, size_t threads, const std::function<void(size_t, size_t)>& job);
+
+// The results of job(index, random). Each job has its own random numbers, so the threads change
+// nothing.
+template <class Job>
+auto seeded_in_parallel(size_t jobs, size_t threads, Random& seeds, const Job& job) {
+  const u32 first_seed = seeds.next_seed();
+  std::vector<std::invoke_result_t<Job, size_t, Random&>> results(jobs);
+  in_parallel(jobs, threads, [&](size_t index, size_t) {
+    Random own(first_seed + static_cast<u32>(index));
+    results[index] = job(index, own);
+  });
+  return results;
+}
 
 struct Worker {
   Device device;

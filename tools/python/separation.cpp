@@ -1,6 +1,7 @@
 #include "common/error.hpp"
 #include "separation/evaluator.hpp"
 #include "separation/input.hpp"
+#include "separation/options.hpp"
 #include "tools/python/module.hpp"
 
 namespace starwake::python {
@@ -60,18 +61,17 @@ class Stripe {
   Stripe(const Path& path, const Texts& arguments, const Values<>& star_rows, bool modfit,
          bool power_law, bool is_direct, const ComputeOptions& options)
       : worker_(options) {
-    ParameterFile file = parameter_file(path, arguments);
-    file.model.modfit = modfit;
-    file.model.power_law = power_law;
+    const ParameterFile file = parameter_file(path, arguments);
+    const Model model =
+        InputOptions{.modfit = modfit, .power_law = power_law}.completed(file.model);
     const Stars stars = stars_of(star_rows);
     const Method method = is_direct ? Method::kDirect : Method::kFast;
     worker_.run([&] {
-      Device& device =
-          worker_.device(kExpectedEvaluations *
-                         Evaluator::estimated_flops(file.model, stars.size(),
-                                                    file.parameters.streams.size(), method));
+      Device& device = worker_.device(
+          kExpectedEvaluations *
+          Evaluator::estimated_flops(model, stars.size(), file.parameters.streams.size(), method));
       device_name = device.info().description();
-      evaluator_ = std::make_unique<Evaluator>(device, file.model, stars, method);
+      evaluator_ = std::make_unique<Evaluator>(device, model, stars, method);
     });
   }
 
