@@ -70,7 +70,7 @@ Kernel Device::kernel(const Program& program, std::string_view name, Shape shape
   Kernel kernel;
   kernel.launcher_ = backend_->kernel(program, name);
   kernel.shape_ = shape;
-  kernel.seconds_per_flop_ = 1 / info_.flops;
+  kernel.pace_ = Pace(info_.flops);
   return kernel;
 }
 
@@ -86,8 +86,9 @@ void Device::dispatch(Kernel& kernel, Work work, std::span<const Argument> argum
   if (work.items == 0) return;
   if (work.items > INT32_MAX) throw std::logic_error("too many items for one kernel");
   const auto items = static_cast<u32>(work.items);
+  Pace& pace = kernel.pace_;
   const auto seconds_for = [&](u32 count) {
-    return count * work.flops_per_item * kernel.seconds_per_flop_;
+    return pace.expected_seconds(count * work.flops_per_item);
   };
   if (kernel.untimed_launches_ > 0 && seconds_for(items) < kShortShare * period()) {
     --kernel.untimed_launches_;
@@ -102,20 +103,18 @@ void Device::dispatch(Kernel& kernel, Work work, std::span<const Argument> argum
   const double frequency = options_.responsive || is_cpu() ? 1 / (kChunkShare * period()) : 0;
   for (u32 first = 0; first < items;) {
     yield();
-    const ChunkPlan plan(items - first, block, seconds_for(items - first), frequency);
+    const u32 left = items - first;
+    const ChunkPlan plan(left, block, pace.cautious_seconds(left * work.flops_per_item), frequency);
     const auto count = static_cast<u32>(plan.border(1));
     const Stopwatch watch;
     launch(kernel, {first, first + count, kernel.shape_, arguments, seconds_for(count)});
     // The first estimate is only a guess, which would be a bad one to sleep on.
-    sleep_until_idle(kernel.timed_ ? seconds_for(count) : 0);
+    sleep_until_idle(pace.is_timed() ? seconds_for(count) : 0);
     const double seconds = watch.seconds();
     if (on_chunk) on_chunk(seconds);
-    // Drivers compile or load a kernel at its first launch, so the second one is timed too.
-    kernel.untimed_launches_ = kernel.timed_ ? kUntimedLaunches : 0;
-    const double measured = seconds / (count * work.flops_per_item);
-    kernel.seconds_per_flop_ =
-        kernel.timed_ ? measured : std::min(measured, 4 * kernel.seconds_per_flop_);
-    kernel.timed_ = true;
+    // The first launch's time says little, so the second one is timed too.
+    kernel.untimed_launches_ = pace.is_timed() ? kUntimedLaunches : 0;
+    pace.learn(count * work.flops_per_item, seconds, count < items);
     first += count;
   }
 }

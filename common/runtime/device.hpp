@@ -6,6 +6,7 @@
 
 #include "common/host.hpp"
 #include "common/runtime/backend.hpp"
+#include "common/runtime/pace.hpp"
 #include "common/stopwatch.hpp"
 
 namespace starwake {
@@ -40,9 +41,8 @@ class Kernel {
   friend class Device;
   Backend::Launcher launcher_;
   Shape shape_ = Shape::kItems;
-  double seconds_per_flop_ = 0;
+  Pace pace_;
   u64 untimed_launches_ = 0;  // how many short launches may still be queued without timing one
-  bool timed_ = false;
 };
 
 struct Work {

@@ -49,6 +49,36 @@ TEST(ChunkPlan, AimsAtTheFrequency) {
   EXPECT_EQ(ChunkPlan(3 * block + 1, block, 2, 60).count(), 4U);
 }
 
+// Stretches of items that take one second alternate with stretches of items that take four.
+TEST(Pace, ChunksOfUnevenItemsStayNearTheirAim) {
+  constexpr double kAim = 400;
+  Pace pace(1);
+  std::vector<double> times;
+  for (u64 first = 0; first < 100'000;) {
+    const auto count = static_cast<u64>(kAim / pace.cautious_seconds(1));
+    double seconds = 0;
+    for (u64 item = first; item < first + count; ++item) seconds += item / 1000 % 2 == 0 ? 4 : 1;
+    if (pace.is_timed()) times.push_back(seconds);
+    pace.learn(static_cast<double>(count), seconds, true);
+    first += count;
+  }
+  EXPECT_LT(std::ranges::max(times), 1.25 * kAim);
+  EXPECT_GT(std::ranges::min(times), kAim / 4.1);
+}
+
+TEST(Pace, NeitherLatencyNorAHeldUpHostCutsWorkSmallForLong) {
+  Pace pace(1);
+  pace.learn(1, 1e6, true);
+  EXPECT_EQ(pace.expected_seconds(10), 40);  // the first launch may have been compiled
+  for (const bool was_cut : {false, true}) {
+    pace.learn(1, 1e3, was_cut);
+    pace.learn(1, 1, true);
+    EXPECT_EQ(pace.cautious_seconds(1), was_cut ? 8 : 1);
+    for (int launch = 0; launch < 400; ++launch) pace.learn(1, 1, true);
+    EXPECT_EQ(pace.cautious_seconds(1), 1);
+  }
+}
+
 TEST(Device, ResultsDependNeitherOnTheBackendNorOnTheChunks) {
   constexpr size_t kCount = 600'001;
   std::vector<u64> first;
