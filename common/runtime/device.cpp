@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "common/error.hpp"
 
@@ -70,7 +71,6 @@ Kernel Device::kernel(const Program& program, std::string_view name, Shape shape
   Kernel kernel;
   kernel.launcher_ = backend_->kernel(program, name);
   kernel.shape_ = shape;
-  kernel.pace_ = Pace(info_.flops);
   return kernel;
 }
 
@@ -87,6 +87,10 @@ void Device::dispatch(Kernel& kernel, Work work, std::span<const Argument> argum
   if (work.items > INT32_MAX) throw std::logic_error("too many items for one kernel");
   const auto items = static_cast<u32>(work.items);
   Pace& pace = kernel.pace_;
+  if (std::exchange(kernel.era_, era_) != era_) {
+    pace = Pace(info_.flops);
+    kernel.untimed_launches_ = 0;
+  }
   const auto seconds_for = [&](u32 count) {
     return pace.expected_seconds(count * work.flops_per_item);
   };

@@ -41,6 +41,7 @@ class Kernel {
   friend class Device;
   Backend::Launcher launcher_;
   Shape shape_ = Shape::kItems;
+  u64 era_ = 0;  // the device's, when the two below were learnt
   Pace pace_;
   u64 untimed_launches_ = 0;  // how many short launches may still be queued without timing one
 };
@@ -142,6 +143,10 @@ class Device {
       queue_.launches = std::min(queue_.launches, queued + kWeight);
   }
 
+  // For when launches turn out to have skipped their work. Their times would make long kernels
+  // pass for short ones, which are neither cut nor timed.
+  void forget_speeds() { ++era_; }
+
   // Until everything queued is done, without spinning.
   void wait();
 
@@ -183,6 +188,7 @@ class Device {
   Array<u32> launch_count_;  // as the device counts them
   u32 launches_ = 0;
   u32 verified_launches_ = 0;
+  u64 era_ = 1;
   bool busy_ = false;
   Stopwatch since_busy_;
   bool yields_ = true;

@@ -200,6 +200,7 @@ u64 Simulation::settle(std::span<const Phase> clouds) {
   current_ = (current_ + taken) % 2;
   cloud_ = clouds[taken];
   stalls_ += counters[kStalled];
+  if (counters[kStalled] != 0) device_.forget_speeds();
   device_.write(counters_, std::array<u32, kLevelsUsed + 1>{});
   gravity_->adapt(counters);
   return taken;

@@ -115,7 +115,7 @@ TEST(Gravity, MasslessCoincidentAndFarFlungBodiesJustWork) {
 }
 
 // A chain of ever closer pairs of clumps needs many more levels, and blocks, than are first queued.
-TEST(Gravity, ADeepTreeGetsExtraRoundsAndLosesNoBody) {
+Bodies deeply_nested_bodies() {
   Random random(15);
   Bodies bodies;
   for (int chain = 0; chain < 60; ++chain) {
@@ -124,6 +124,11 @@ TEST(Gravity, ADeepTreeGetsExtraRoundsAndLosesNoBody) {
       bodies.push_back({end + std::ldexp(1, -std::min(i, 16)) * random.point_in_cube(), {}, 1});
   }
   bodies.resize(2500, bodies.back());  // equal keys, which are parted by index
+  return bodies;
+}
+
+TEST(Gravity, ADeepTreeGetsExtraRoundsAndLosesNoBody) {
+  const Bodies bodies = deeply_nested_bodies();
   Physics physics;
   physics.dt = 1e-9;
   physics.gravity = tree_code(1e-8, 0.7);
@@ -140,6 +145,28 @@ TEST(Gravity, ADeepTreeGetsExtraRoundsAndLosesNoBody) {
   Device device = test_device();
   // Each tight clump's own field is strong enough to excuse leaving the clump out.
   expect_within(errors_of(device, physics.gravity, bodies, exact), kUsualLimits);
+}
+
+// A stalled walk ends at once. If its time were believed, later walks would not be cut into chunks.
+TEST(Gravity, EveryKernelIsTimedAgainAfterAStall) {
+  Physics physics;
+  physics.dt = 1e-9;
+  physics.gravity = tree_code(1e-8, 0.7);
+  ComputeOptions options;
+  options.backend = BackendKind::kOpenCl;
+  options.target_frequency = 1e-3;  // every launch counts as short, so only new kernels are timed
+  Device device = open_device(options);
+  Simulation simulation(device, physics, initial_state(deeply_nested_bodies(), {}));
+  std::vector<int> timed_by_attempt;
+  device.on_chunk = [&](double) {
+    timed_by_attempt.resize(simulation.stalls() + 1);
+    ++timed_by_attempt.back();
+  };
+  simulation.advance_towards(1);
+  ASSERT_EQ(timed_by_attempt.size(), simulation.stalls() + 1);
+  ASSERT_GE(simulation.stalls(), 4U);
+  // No attempt has fewer kernels than the one before.
+  EXPECT_TRUE(std::ranges::is_sorted(timed_by_attempt)) << testing::PrintToString(timed_by_attempt);
 }
 
 }  // namespace

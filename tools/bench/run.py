@@ -140,7 +140,7 @@ def features(options: argparse.Namespace, scratch: Path) -> None:
 
 def launches(options: argparse.Namespace, scratch: Path) -> None:
     """The durations of a command's OpenCL launches, by the device's own clock."""
-    layer = options.bin.parent / "tests" / "libstarwake-test-layer.so"
+    layer = (options.bin.parent / "tests" / "libstarwake-test-layer.so").resolve(strict=True)
     os.environ.update(OPENCL_LAYERS=str(layer), LAYER_LAUNCHES=str(scratch / "launches"))
     timed(options.command, Path.cwd())
     rows = [line.split() for line in (scratch / "launches").read_text().splitlines()]
