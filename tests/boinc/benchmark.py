@@ -45,8 +45,9 @@ def latency(command):
         slot = Slot(ncpus=THREADS)
         process = subprocess.Popen(command, cwd=slot.folder)
         time.sleep(draw.uniform(0.1, 2))
-        start = last_busy = time.monotonic()
+        start = time.monotonic()
         slot.send("suspend")
+        last_busy = time.monotonic()
         # Two threads wake briefly many times a second, so being busy takes two samples in a row.
         was_busy = True
         while time.monotonic() < last_busy + 0.5:
