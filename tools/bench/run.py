@@ -154,7 +154,7 @@ def launches(options: argparse.Namespace, scratch: Path) -> None:
 
 
 def forces(options: argparse.Namespace, scratch: Path) -> None:
-    eps2 = "1.6e-7"
+    eps2 = str(options.eps2)
     for count in options.counts:
         bench = [str(options.bin / "starwake-bench"), "step", f"--count={count}", f"--eps2={eps2}"]
         for theta in options.thetas:
@@ -273,6 +273,7 @@ def main() -> None:
         "--peer-thetas", type=float, nargs="+", default=[1, 0.85, 0.7, 0.55, 0.4]
     )
     subs["forces"].add_argument("--steps", type=int, default=3)
+    subs["forces"].add_argument("--eps2", type=float, default=1.6e-7, help="squared softening")
     subs["drift"].add_argument("--seed", type=int, default=1)
     subs["plot"].add_argument("output", type=Path)
     subs["plot"].add_argument("results", type=Path, nargs="+", help="what `forces` printed")
