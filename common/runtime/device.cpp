@@ -86,9 +86,9 @@ void Device::dispatch(Kernel& kernel, Work work, std::span<const Argument> argum
   if (work.items == 0) return;
   if (work.items > INT32_MAX) throw std::logic_error("too many items for one kernel");
   const auto items = static_cast<u32>(work.items);
-  Pace& pace = kernel.pace_;
+  KernelPace& pace = kernel.pace_;
   if (std::exchange(kernel.era_, era_) != era_) {
-    pace = Pace(info_.flops);
+    pace = KernelPace(info_.flops);
     kernel.untimed_launches_ = 0;
   }
   const auto seconds_for = [&](u32 count) {

@@ -6,7 +6,7 @@
 
 #include "common/host.hpp"
 #include "common/runtime/backend.hpp"
-#include "common/runtime/pace.hpp"
+#include "common/runtime/kernel_pace.hpp"
 #include "common/stopwatch.hpp"
 
 namespace starwake {
@@ -42,7 +42,7 @@ class Kernel {
   Backend::Launcher launcher_;
   Shape shape_ = Shape::kItems;
   u64 era_ = 0;  // the device's, when the two below were learnt
-  Pace pace_;
+  KernelPace pace_;
   u64 untimed_launches_ = 0;  // how many short launches may still be queued without timing one
 };
 

@@ -50,9 +50,9 @@ TEST(ChunkPlan, AimsAtTheFrequency) {
 }
 
 // Stretches of items that take one second alternate with stretches of items that take four.
-TEST(Pace, ChunksOfUnevenItemsStayNearTheirAim) {
+TEST(KernelPace, ChunksOfUnevenItemsStayNearTheirAim) {
   constexpr double kAim = 400;
-  Pace pace(1);
+  KernelPace pace(1);
   std::vector<double> times;
   for (u64 first = 0; first < 100'000;) {
     const auto count = static_cast<u64>(kAim / pace.cautious_seconds(1));
@@ -66,8 +66,8 @@ TEST(Pace, ChunksOfUnevenItemsStayNearTheirAim) {
   EXPECT_GT(std::ranges::min(times), kAim / 4.1);
 }
 
-TEST(Pace, NeitherLatencyNorAHeldUpHostCutsWorkSmallForLong) {
-  Pace pace(1);
+TEST(KernelPace, NeitherLatencyNorAHeldUpHostCutsWorkSmallForLong) {
+  KernelPace pace(1);
   pace.learn(1, 1e6, true);
   EXPECT_EQ(pace.expected_seconds(10), 40);  // the first launch may have been compiled
   for (const bool was_cut : {false, true}) {

@@ -5,10 +5,10 @@
 
 namespace starwake {
 
-class Pace {
+class KernelPace {
  public:
   // Before any launch, only the device's peak is known.
-  explicit Pace(double peak_flops = 1) : latest_(1 / peak_flops) {}
+  explicit KernelPace(double peak_flops = 1) : latest_(1 / peak_flops) {}
 
   bool is_timed() const { return is_timed_; }
   double expected_seconds(double flops) const { return flops * latest_; }
